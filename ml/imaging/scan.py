@@ -1,0 +1,35 @@
+"""One decoded image, as every later step sees it."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+
+
+class Modality(StrEnum):
+    ULTRASOUND = "ultrasound"
+    MAMMOGRAPHY = "mammography"
+    HISTOPATHOLOGY = "histopathology"
+    MRI = "mri"
+
+
+class UnreadableFile(Exception):
+    """The message is for users: it names the cause, and never the file or the patient."""
+
+
+class Box(NamedTuple):
+    """A rectangle in the original image's pixels, from its top left corner."""
+
+    x: int
+    y: int
+    w: int
+    h: int
+
+
+@dataclass(frozen=True)
+class Scan:
+    # Ready to display, brighter is higher: (rows, columns) or (rows, columns, 3), uint8 or uint16.
+    pixels: np.ndarray
+    # The part that shows tissue. Nothing outside it reaches a model.
+    scan_area: Box
