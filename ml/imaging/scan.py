@@ -26,6 +26,9 @@ class Box(NamedTuple):
     w: int
     h: int
 
+    def crop(self, pixels: np.ndarray) -> np.ndarray:
+        return pixels[self.y : self.y + self.h, self.x : self.x + self.w]
+
 
 @dataclass(frozen=True)
 class Scan:

@@ -1,0 +1,71 @@
+"""Find the part of a screen capture that shows tissue, from its pixels alone.
+
+Bright speckle marks the inside of the scan. Each edge then moves outwards until it meets a line of
+one flat colour. Shadowed tissue is dark but not flat, so it stays in; banners and text lie beyond
+the first flat line, so they stay out. A scan is given the same area with or without a frame.
+"""
+
+import cv2
+import numpy as np
+
+from ml.imaging.levels import to_grey, to_uint8
+from ml.imaging.scan import Box
+
+SEED_SIDE = 512  # Speckle is looked for on a sample of about this many pixels a side.
+DARK = 12  # Of 255.
+FLAT_TOLERANCE = 1  # Grey levels either side of a line's median.
+FLAT_SHARE = 0.96
+LINES_AT_ONCE = 32
+
+
+def find_scan_area(pixels: np.ndarray, within: Box | None = None) -> Box:
+    outer = within or Box(0, 0, pixels.shape[1], pixels.shape[0])
+    grey = to_uint8(to_grey(outer.crop(pixels)))
+    seed = _speckled_part(grey)
+    if seed is None:
+        return outer
+    found = _grow(grey, seed)
+    return Box(outer.x + found.x, outer.y + found.y, found.w, found.h)
+
+
+def _speckled_part(grey: np.ndarray) -> Box | None:
+    step = max(1, round(max(grey.shape) / SEED_SIDE))
+    sample = np.ascontiguousarray(grey[::step, ::step])
+    # Wider than a line of text or a grey-scale bar, so that neither survives the erosion.
+    side = max(3, min(sample.shape) // 14) | 1
+    varies = cv2.morphologyEx(sample, cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 0
+    speckle = (varies & (sample > DARK)).astype(np.uint8) * 255
+    dense = cv2.blur(speckle, (side // 2 | 1,) * 2) > 0.7 * 255
+    core = cv2.erode(dense.astype(np.uint8), np.ones((side, side), np.uint8), borderValue=0)
+    count, _, stats, _ = cv2.connectedComponentsWithStats(core)
+    if count == 1:
+        return None
+    # A cyst, a shadow or a split screen cuts the speckle into several large pieces.
+    areas = stats[1:, cv2.CC_STAT_AREA]
+    pieces = stats[1:][areas >= 0.1 * areas.max()]
+    left, top = pieces[:, :2].min(axis=0) * step
+    right, bottom = ((pieces[:, :2] + pieces[:, 2:4]).max(axis=0) - 1) * step + 1
+    return Box(int(left), int(top), int(right - left), int(bottom - top))
+
+
+def _grow(grey: np.ndarray, box: Box) -> Box:
+    while True:
+        left, top, right, bottom = box.x, box.y, box.x + box.w, box.y + box.h
+        left -= _lines_until_flat(grey[top:bottom, :left].T[::-1])
+        right += _lines_until_flat(grey[top:bottom, right:].T)
+        top -= _lines_until_flat(grey[:top, left:right][::-1])
+        bottom += _lines_until_flat(grey[bottom:, left:right])
+        grown = Box(left, top, right - left, bottom - top)
+        if grown == box:
+            return box
+        box = grown
+
+
+def _lines_until_flat(lines: np.ndarray) -> int:
+    for start in range(0, len(lines), LINES_AT_ONCE):
+        block = lines[start : start + LINES_AT_ONCE].astype(np.int16)
+        median = np.partition(block, block.shape[1] // 2, axis=1)[:, [block.shape[1] // 2]]
+        flat = (np.abs(block - median) <= FLAT_TOLERANCE).mean(axis=1) >= FLAT_SHARE
+        if flat.any():
+            return start + int(flat.argmax())
+    return len(lines)
