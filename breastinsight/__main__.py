@@ -1,0 +1,3 @@
+from breastinsight.cli import main
+
+main()

@@ -1,0 +1,53 @@
+"""Who may call what. A view declares `policy`, and whatever it leaves out is denied.
+
+    policy = {"GET": CLINICAL, "POST": RADIOLOGISTS}
+
+A key is an HTTP method or, in a viewset, the name of an action.
+"""
+
+from typing import TYPE_CHECKING, Any
+
+from rest_framework.permissions import BasePermission
+from rest_framework.request import Request
+
+from breastinsight.accounts.roles import Role
+
+if TYPE_CHECKING:
+    from rest_framework.views import APIView
+
+Audience = frozenset[str]
+
+ANYONE: Audience = frozenset({"anyone"})
+# A person in a browser, whatever their roles. No token is one.
+SIGNED_IN: Audience = frozenset({"signed_in"})
+ANY_ROLE: Audience = frozenset(Role.values)
+CLINICAL: Audience = frozenset({Role.CLINICIAN, Role.RADIOLOGIST})
+RADIOLOGISTS: Audience = frozenset({Role.RADIOLOGIST})
+FEDERATION_ADMINS: Audience = frozenset({Role.FEDERATION_ADMIN})
+AUDITORS: Audience = frozenset({Role.AUDITOR})
+ADMINISTRATORS: Audience = frozenset({Role.ADMINISTRATOR})
+
+
+def audience(view: Any, method: str, action: str | None = None) -> Audience | None:
+    """None where nothing is declared."""
+    policy = getattr(view, "policy", {})
+    return policy.get(action, policy.get("GET" if method == "HEAD" else method))
+
+
+def standing(request: Request) -> set[str]:
+    """Every audience that the caller belongs to."""
+    user: Any = request.user
+    if user is None or not user.is_active:
+        return set(ANYONE)
+    token: Any = request.auth
+    if token is None:
+        return {*ANYONE, *SIGNED_IN, *user.roles}
+    return {*ANYONE, *(role for role in user.roles if role in token.scope.split())}
+
+
+class DeclaredPolicy(BasePermission):
+    message = "Your roles do not allow this."
+
+    def has_permission(self, request: Request, view: "APIView") -> bool:
+        allowed = audience(view, request.method or "", getattr(view, "action", None))
+        return allowed is not None and not allowed.isdisjoint(standing(request))

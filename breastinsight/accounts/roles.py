@@ -1,0 +1,9 @@
+from django.db.models import TextChoices
+
+
+class Role(TextChoices):
+    CLINICIAN = "clinician", "Clinician"
+    RADIOLOGIST = "radiologist", "Radiologist"
+    FEDERATION_ADMIN = "federation_admin", "Federation admin"
+    AUDITOR = "auditor", "Auditor"
+    ADMINISTRATOR = "administrator", "Administrator"

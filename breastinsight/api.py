@@ -1,0 +1,50 @@
+"""What every app's API shares: how errors are answered, and who is asking."""
+
+from typing import Any, cast
+
+from rest_framework import status
+from rest_framework.exceptions import APIException
+from rest_framework.negotiation import DefaultContentNegotiation
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from breastinsight.accounts.models import User
+
+
+class Conflict(APIException):
+    """Raised by a service when a request is well formed, but not possible as things stand."""
+
+    status_code = status.HTTP_409_CONFLICT
+    default_code = "conflict"
+
+
+class AlwaysJson(DefaultContentNegotiation):
+    """A client that accepts only image/png must reach the view that serves one."""
+
+    def select_renderer(self, request: Request, renderers: Any, format_suffix: Any = None) -> Any:
+        return renderers[0], renderers[0].media_type
+
+
+def signed_in_user(request: Request) -> User:
+    return cast(User, request.user)
+
+
+def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
+    """Every error has a `detail` to show; invalid input also has `errors`, by field."""
+    # The views module reads the settings that name this one.
+    from rest_framework.views import exception_handler
+
+    response = exception_handler(error, context)
+    if response is not None and "detail" not in response.data:
+        response.data = {"detail": " ".join(_sentences(response.data)), "errors": response.data}
+    return response
+
+
+def _sentences(errors: Any, field: str = "") -> list[str]:
+    if isinstance(errors, dict):
+        return [line for name, inner in errors.items() for line in _sentences(inner, str(name))]
+    if isinstance(errors, list):
+        return [line for inner in errors for line in _sentences(inner, field)]
+    if field in ("", "non_field_errors"):
+        return [str(errors)]
+    return [f"{field.replace('_', ' ').capitalize()}: {errors}"]

@@ -1,0 +1,26 @@
+"""The `breastinsight` command, which `manage.py` also runs."""
+
+import os
+import sys
+
+from django.conf import settings
+from django.core.management import execute_from_command_line
+
+from breastinsight import data_folder
+
+# These work on files alone, so they start without the site's apps, database or data folder.
+STANDALONE = {"backbones", "evaluate", "federate", "predict", "train"}
+# These describe the code, and leave no data folder behind either.
+DESCRIPTIVE = {"-h", "--help", "--version", "check", "help", "spectacular", "version"}
+
+
+def main() -> None:
+    command = sys.argv[1] if len(sys.argv) > 1 else "help"
+    os.environ["DJANGO_SETTINGS_MODULE"] = "breastinsight.settings"
+    if command in STANDALONE:
+        settings.configure(INSTALLED_APPS=["breastinsight"])
+    elif command in DESCRIPTIVE:
+        os.environ.setdefault("BREASTINSIGHT_SECRET_KEY", data_folder.new_secret())
+    else:
+        data_folder.prepare(data_folder.location())
+    execute_from_command_line()

@@ -1,0 +1,27 @@
+from django.db.models import Exists, OuterRef, QuerySet
+
+from breastinsight.analyses.models import Finding
+from breastinsight.reviews.models import ConfirmedLabel, Flag
+
+
+def confirmed_labels(
+    modality: str | None = None, *, synthetic: bool = False
+) -> QuerySet[ConfirmedLabel]:
+    """Settled labels of masses and whole images, each with `flagged`. Phantoms only if asked."""
+    flags = Flag.objects.filter(finding=OuterRef("finding"), withdrawn_at=None)
+    labels = (
+        ConfirmedLabel.objects.filter(finding__kind=Finding.Kind.MASS)
+        .select_related("finding__image", "finding__study__patient")
+        .annotate(flagged=Exists(flags))
+        .order_by("confirmed_at", "pk")
+    )
+    if modality:
+        labels = labels.filter(finding__modality=modality)
+    return labels if synthetic else labels.filter(finding__study__synthetic=False)
+
+
+def training_labels(modality: str, *, synthetic: bool = False) -> QuerySet[ConfirmedLabel]:
+    """The confirmed labels that a model may learn from, or be fitted or validated on."""
+    return confirmed_labels(modality, synthetic=synthetic).filter(
+        finding__study__patient__excluded_from_training=False
+    )

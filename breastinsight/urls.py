@@ -1,0 +1,16 @@
+from django.urls import include, path, re_path
+from drf_spectacular.views import SpectacularJSONAPIView
+from oauth2_provider.views import RevokeTokenView, TokenView
+
+from breastinsight import views
+
+APPS = ["accounts", "audit", "studies", "analyses", "reviews", "registry", "rounds"]
+
+urlpatterns = [
+    *(path("api/v1/", include(f"breastinsight.{app}.urls")) for app in APPS),
+    path("api/v1/schema/", SpectacularJSONAPIView.as_view()),
+    path("oauth/token/", TokenView.as_view()),
+    path("oauth/revoke/", RevokeTokenView.as_view()),
+    path("healthz", views.health),
+    re_path(r"^(?!api/|oauth/|assets/)", views.web_app),
+]
