@@ -1,0 +1,44 @@
+"""Grad-CAM at the backbone's last feature map, so that only the head is differentiated."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+import torch
+
+from ml.imaging.preprocess import Prepared
+from ml.inference.prediction import Heatmap
+from ml.inference.views import View
+from ml.models.head import Head, log_odds
+from ml.models.tasks import Task
+
+
+def explained_columns(probabilities: np.ndarray, task: Task) -> list[int]:
+    """The classes whose evidence the map shows.
+
+    With a normal class that is any finding: a map of what looks normal would light up
+    everything that the reader need not look at.
+    """
+    if task.normal_column is None:
+        return [int(probabilities.argmax())]
+    return [column for column in range(len(task.classes)) if column != task.normal_column]
+
+
+def grad_cam(head: Head, features: torch.Tensor, columns: list[int]) -> np.ndarray:
+    """(views, rows, columns, channels) to (views, rows, columns), not yet scaled."""
+    with torch.enable_grad():
+        features = features.detach().requires_grad_()
+        (gradient,) = torch.autograd.grad(log_odds(head(features), columns).sum(), features)
+    return (gradient.mean((1, 2), keepdim=True) * features.detach()).sum(-1).relu().numpy()
+
+
+def ensemble_heatmap(
+    maps: Sequence[np.ndarray], views: Sequence[View], prepared: Prepared
+) -> Heatmap:
+    """The mean of each member's map of each view, moved back onto the original image."""
+    side = len(prepared.pixels)
+    total = np.zeros((side, side), np.float32)
+    for index, view in enumerate(views):
+        total += view.undo(np.sum([cv2.resize(cams[index], (side, side)) for cams in maps], axis=0))
+    values = prepared.content.crop(total)
+    return Heatmap(values / max(values.max(), 1e-12), prepared.region)

@@ -1,0 +1,44 @@
+"""Loading a case's image and the outline of its lesion."""
+
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from ml.imaging.reading import read_scan
+from ml.imaging.scan import Box, Scan, UnreadableFile
+from ml.training.manifest import Case, ManifestError
+
+
+def load_scan(case: Case) -> Scan:
+    try:
+        return read_scan(case.path, frame=case.frame)
+    except UnreadableFile as error:
+        raise ManifestError(f"{case.origin}: {error}") from error
+
+
+def load_mask(case: Case) -> np.ndarray | None:
+    """1 inside any lesion, in whichever colour it was drawn. None when nothing is outlined."""
+    union = None
+    for path in case.masks:
+        drawn = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
+        if drawn is None:
+            raise ManifestError(f"{case.origin}: the mask is not a readable image.")
+        brightest = cv2.max(cv2.max(drawn[..., 0], drawn[..., 1]), drawn[..., 2])
+        inside = brightest > brightest.max() // 2
+        if union is not None and union.shape != inside.shape:
+            raise ManifestError(f"{case.origin}: the masks differ in size.")
+        union = inside if union is None else union | inside
+    return union.astype(np.uint8) if union is not None and union.any() else None
+
+
+def lesion_boxes(mask: np.ndarray) -> list[Box]:
+    """One box a lesion, the largest first."""
+    contours, _ = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    return [Box(*cv2.boundingRect(c)) for c in sorted(contours, key=cv2.contourArea, reverse=True)]
+
+
+def boxed(case: Case) -> Case | None:
+    """The case as a reader would box it, where its mask tells how."""
+    mask = load_mask(case)
+    return None if mask is None else replace(case, roi=lesion_boxes(mask)[0])

@@ -1,0 +1,100 @@
+"""Manifests: tables that list images with their labels. docs/training.md gives the format."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ml.imaging.scan import Box, Modality
+from ml.models.tasks import Task
+from ml.tables import Row, TableError, read_table
+
+COLUMNS = ("path", "label", "patient", "split", "mask", "roi", "modality", "site", "frame")
+
+
+class ManifestError(Exception):
+    """The message is for users. It gives a line, as a file's name may identify a patient."""
+
+
+@dataclass(frozen=True)
+class Case:
+    path: Path
+    label: str = ""
+    patient: str = ""
+    roi: Box | None = None
+    masks: tuple[Path, ...] = ()
+    split: str = ""
+    site: str = ""
+    modality: Modality | None = None
+    frame: int | None = None
+    subgroups: dict[str, str] = field(default_factory=dict, hash=False)
+    # Where the case was listed, for messages.
+    origin: str = field(default="A case", compare=False)
+
+
+def read_manifests(paths: Iterable[Path | str], *, labelled: bool = True) -> list[Case]:
+    """The rows that are not excluded. Labelled manifests need a label, patient and real file."""
+    required = ("path", "label", "patient") if labelled else ("path",)
+    cases = []
+    for path in map(Path, paths):
+        try:
+            rows = read_table(path, required=required)
+        except TableError as error:
+            raise ManifestError(f"{path}: {error}") from error
+        cases += [_case(path, row, labelled) for row in rows if not row.cells.get("exclude")]
+    return cases
+
+
+def check_labels(cases: Iterable[Case], task: Task) -> None:
+    for case in cases:
+        if case.label not in task.classes:
+            raise ManifestError(
+                f"{case.origin}: the label must be one of {', '.join(task.classes)}, "
+                f"not {case.label!r}."
+            )
+
+
+def _case(manifest: Path, row: Row, labelled: bool) -> Case:
+    origin = f"{manifest}, line {row.line}"
+    cells = dict.fromkeys(COLUMNS, "") | row.cells
+
+    def beside(name: str) -> Path:
+        return manifest.parent / name.strip().replace("\\", "/")
+
+    for column in ("path", "label", "patient") if labelled else ("path",):
+        if not cells[column]:
+            raise ManifestError(f"{origin}: the {column} is empty.")
+    modality = cells["modality"].lower()
+    if modality and modality not in list(Modality):
+        raise ManifestError(f"{origin}: the modality must be one of {', '.join(Modality)}.")
+    if cells["frame"] and not cells["frame"].isdecimal():
+        raise ManifestError(f"{origin}: the frame must be a whole number, counted from 0.")
+    case = Case(
+        path=beside(cells["path"]),
+        label=cells["label"].lower(),
+        patient=cells["patient"],
+        roi=_box(cells["roi"], origin),
+        masks=tuple(beside(name) for name in cells["mask"].split("|") if name.strip()),
+        split=cells["split"].lower(),
+        site=cells["site"],
+        modality=Modality(modality) if modality else None,
+        frame=int(cells["frame"]) if cells["frame"] else None,
+        subgroups={k: v for k, v in row.cells.items() if k not in (*COLUMNS, "exclude")},
+        origin=origin,
+    )
+    if labelled and not case.path.is_file():
+        raise ManifestError(f"{origin}: the image does not exist. Paths start at the manifest.")
+    if labelled and not all(mask.is_file() for mask in case.masks):
+        raise ManifestError(f"{origin}: the mask does not exist. Paths start at the manifest.")
+    return case
+
+
+def _box(text: str, origin: str) -> Box | None:
+    if not text:
+        return None
+    try:
+        box = Box(*(round(float(part)) for part in text.split(",")))
+    except (TypeError, ValueError, OverflowError):
+        box = None
+    if box is None or min(box.x, box.y) < 0 or min(box.w, box.h) < 1:
+        raise ManifestError(f"{origin}: the roi must be x,y,w,h in pixels, not {text!r}.")
+    return box

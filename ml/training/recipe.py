@@ -1,0 +1,44 @@
+"""Recipes: small TOML files that say which members to train, and how."""
+
+import tomllib
+from pathlib import Path
+
+from pydantic import Field, ValidationError
+
+from ml.imaging.preprocess import Preprocessing
+from ml.models.bundle import BundleError, first_problem
+from ml.models.description import DataSource, MemberSpec, Record, Schedule
+
+DEFAULT_RECIPE = Path(__file__).parent / "recipes" / "swin-adapters.toml"
+
+
+class Recipe(Record):
+    members: tuple[MemberSpec, ...] = Field(min_length=1)
+    preprocessing: Preprocessing = Preprocessing()
+    schedule: Schedule = Schedule()
+    folds: int = Field(3, ge=2)
+
+
+class Provenance(Record):
+    """What training cannot know: whom to credit for the data, and the model's known limits."""
+
+    version: str = "1"
+    training_data: tuple[DataSource, ...] = ()
+    limits: tuple[str, ...] = ()
+
+
+def read_recipe(path: Path = DEFAULT_RECIPE) -> Recipe:
+    return Recipe.model_validate(_checked(path, Recipe))
+
+
+def read_provenance(path: Path) -> Provenance:
+    return Provenance.model_validate(_checked(path, Provenance))
+
+
+def _checked(path: Path, kind: type[Record]) -> Record:
+    try:
+        return kind.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
+    except ValidationError as error:
+        raise BundleError(f"{path}: {first_problem(error)}") from error
+    except (OSError, ValueError) as error:
+        raise BundleError(f"{path}: {error}") from error

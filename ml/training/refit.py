@@ -1,0 +1,38 @@
+"""Fitting a trained bundle's last steps to a site's own cases, which it did not train on."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ml.imaging.preprocess import prepare
+from ml.inference.ensemble import Ensemble
+from ml.inference.views import FIRST_VIEWS, VIEWS
+from ml.models.bundle import Bundle
+from ml.models.stacker import forest_probabilities
+from ml.training.examples import load_scan
+from ml.training.manifest import Case, check_labels
+from ml.training.stacking import TooFewCases, check_enough, fit_calibration, fit_stacker
+
+__all__ = ["TooFewCases", "member_samples", "recalibrate", "refit"]
+
+
+def refit(bundle: Bundle, cases: Sequence[Case]) -> Bundle:
+    """A new forest, calibration and thresholds."""
+    check_labels(cases, bundle.task)
+    check_enough(cases, bundle.task)
+    return fit_stacker(bundle, cases, member_samples(bundle, cases))[0]
+
+
+def recalibrate(bundle: Bundle, cases: Sequence[Case]) -> Bundle:
+    """A new calibration and thresholds for the same forest."""
+    check_labels(cases, bundle.task)
+    check_enough(cases, bundle.task)
+    stacked = [forest_probabilities(bundle.forest, s) for s in member_samples(bundle, cases)]
+    return fit_calibration(bundle, cases, np.stack(stacked))[0]
+
+
+def member_samples(bundle: Bundle, cases: Sequence[Case]) -> np.ndarray:
+    """(cases, samples, members, classes)"""
+    ensemble, preprocessing = Ensemble(bundle), bundle.description.preprocessing
+    squares = (prepare(load_scan(case), preprocessing, case.roi).pixels for case in cases)
+    return np.stack([ensemble.samples(ensemble.features(s, VIEWS[:FIRST_VIEWS])) for s in squares])
