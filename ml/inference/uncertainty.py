@@ -46,7 +46,7 @@ def judge(samples: np.ndarray, task: Task, thresholds: Thresholds) -> tuple[Verd
 
 
 def is_settled(samples: np.ndarray, views: int, task: Task, thresholds: Thresholds) -> bool:
-    """Whether the verdict and review mark would stand if the next views were like any one so far."""
+    """Whether verdict and review mark would stand after as many views again like any one so far."""
 
     def outcome(of: np.ndarray) -> tuple[Verdict, bool]:
         verdict, uncertainty = judge(of, task, thresholds)

@@ -15,6 +15,10 @@ class ManifestError(Exception):
     """The message is for users. It gives a line, as a file's name may identify a patient."""
 
 
+class TooFewCases(ManifestError):
+    pass
+
+
 @dataclass(frozen=True)
 class Case:
     path: Path

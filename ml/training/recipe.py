@@ -2,14 +2,17 @@
 
 import tomllib
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import Field, ValidationError
 
 from ml.imaging.preprocess import Preprocessing
 from ml.models.bundle import BundleError, first_problem
-from ml.models.description import DataSource, MemberSpec, Record, Schedule
+from ml.models.description import SAFE_NAME, DataSource, MemberSpec, Record, Schedule
 
 DEFAULT_RECIPE = Path(__file__).parent / "recipes" / "swin-adapters.toml"
+
+R = TypeVar("R", bound=Record)
 
 
 class Recipe(Record):
@@ -22,20 +25,20 @@ class Recipe(Record):
 class Provenance(Record):
     """What training cannot know: whom to credit for the data, and the model's known limits."""
 
-    version: str = "1"
+    version: str = Field("1", pattern=SAFE_NAME)
     training_data: tuple[DataSource, ...] = ()
     limits: tuple[str, ...] = ()
 
 
 def read_recipe(path: Path = DEFAULT_RECIPE) -> Recipe:
-    return Recipe.model_validate(_checked(path, Recipe))
+    return _read(path, Recipe)
 
 
 def read_provenance(path: Path) -> Provenance:
-    return Provenance.model_validate(_checked(path, Provenance))
+    return _read(path, Provenance)
 
 
-def _checked(path: Path, kind: type[Record]) -> Record:
+def _read(path: Path, kind: type[R]) -> R:
     try:
         return kind.model_validate(tomllib.loads(path.read_text(encoding="utf-8-sig")))
     except ValidationError as error:

@@ -13,7 +13,7 @@ from ml.models.bundle import Arrays, Bundle
 from ml.models.description import Calibration, Thresholds
 from ml.models.stacker import calibrate, forest_arrays, forest_features, forest_probabilities
 from ml.models.tasks import Task
-from ml.training.manifest import Case
+from ml.training.manifest import Case, TooFewCases
 from ml.training.splits import fold_numbers
 
 TREES = 100
@@ -33,10 +33,6 @@ MUTUAL_INFORMATION_REVIEW_SHARE = 0.05
 # With fewer than 20 cancers, "misses 5%" cannot be told from "misses none".
 MIN_CANCERS = 20
 MIN_OF_EACH_CLASS = 10
-
-
-class TooFewCases(Exception):
-    """The message is for users."""
 
 
 def check_enough(cases: Sequence[Case], task: Task) -> None:
