@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ml.imaging.header import Header
+
 
 class Modality(StrEnum):
     ULTRASOUND = "ultrasound"
@@ -36,3 +38,5 @@ class Scan:
     pixels: np.ndarray
     # The part that shows tissue. Nothing outside it reaches a model.
     scan_area: Box
+    header: Header | None = None
+    frame: int = 0

@@ -1,4 +1,4 @@
-"""Find the part of a screen capture that shows tissue, from its pixels alone.
+"""Find the part of a screen capture that shows tissue.
 
 Bright speckle marks the inside of the scan. Each edge then moves outwards until it meets a line of
 one flat colour. Shadowed tissue is dark but not flat, so it stays in; banners and text lie beyond
@@ -8,6 +8,7 @@ the first flat line, so they stay out. A scan is given the same area with or wit
 import cv2
 import numpy as np
 
+from ml.imaging.header import Header
 from ml.imaging.levels import to_grey, to_uint8
 from ml.imaging.scan import Box
 
@@ -16,14 +17,30 @@ DARK = 12  # Of 255.
 FLAT_TOLERANCE = 1  # Grey levels either side of a line's median.
 FLAT_SHARE = 0.96
 LINES_AT_ONCE = 32
+POINTS_A_LINE = 600
+
+
+def stated_area(header: Header) -> Box:
+    """All the panes that the scanner declares. Many take in its side text, so search inside."""
+    if not header.panes:
+        return Box(0, 0, header.columns, header.rows)
+    panes = np.array(header.panes)
+    left, top = panes[:, :2].min(axis=0).tolist()
+    right, bottom = (panes[:, :2] + panes[:, 2:]).max(axis=0).tolist()
+    return Box(left, top, right - left, bottom - top)
 
 
 def find_scan_area(pixels: np.ndarray, within: Box | None = None) -> Box:
+    """The tissue's box or, where none is seen, all that was searched."""
     outer = within or Box(0, 0, pixels.shape[1], pixels.shape[0])
+    return find_tissue(pixels, outer) or outer
+
+
+def find_tissue(pixels: np.ndarray, outer: Box) -> Box | None:
     grey = to_uint8(to_grey(outer.crop(pixels)))
     seed = _speckled_part(grey)
     if seed is None:
-        return outer
+        return None
     found = _grow(grey, seed)
     return Box(outer.x + found.x, outer.y + found.y, found.w, found.h)
 
@@ -62,6 +79,7 @@ def _grow(grey: np.ndarray, box: Box) -> Box:
 
 
 def _lines_until_flat(lines: np.ndarray) -> int:
+    lines = lines[:, :: max(1, lines.shape[1] // POINTS_A_LINE)]
     for start in range(0, len(lines), LINES_AT_ONCE):
         block = lines[start : start + LINES_AT_ONCE].astype(np.int16)
         median = np.partition(block, block.shape[1] // 2, axis=1)[:, [block.shape[1] // 2]]
