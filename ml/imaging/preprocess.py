@@ -1,11 +1,14 @@
 """From a scan to the square that a model sees. Training and analysis share this path."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import cv2
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
+from ml.imaging import filters
+from ml.imaging.levels import to_uint8
 from ml.imaging.scan import Box, Scan
 
 
@@ -16,6 +19,24 @@ class Preprocessing(BaseModel):
     colour: bool = False
     # A reader's box is widened to this multiple of its longer side: margin and shadow matter.
     context: float = Field(2.0, ge=1, le=10)
+    keep_aspect: bool = True
+
+    # These run in this order, with the region's longer side at `filter_size` pixels, so that they
+    # act alike on scanners of any resolution.
+    filter_size: int = Field(512, ge=16, le=4096)
+    correct_bias: bool = False
+    mask_background: bool = False
+    denoise: filters.Denoising | None = None
+    contrast: filters.Contrast | None = None
+    clahe_clip: float = Field(2.0, gt=0, le=40)
+
+    normalise: filters.Normalisation = "percentile"
+
+    @model_validator(mode="after")
+    def _mri_steps_are_grey(self) -> Self:
+        if self.colour and (self.correct_bias or self.mask_background):
+            raise ValueError("correct_bias and mask_background need colour = false")
+        return self
 
 
 @dataclass(frozen=True)
@@ -46,21 +67,40 @@ def with_context(roi: Box, context: float, scan: Scan) -> Box:
 
 def prepare_region(scan: Scan, preprocessing: Preprocessing, region: Box) -> Prepared:
     size = preprocessing.size
-    scale = size / max(region.w, region.h)
-    w, h = max(1, round(region.w * scale)), max(1, round(region.h * scale))
+    w, h = _fitted(region, size) if preprocessing.keep_aspect else (size, size)
     content = Box((size - w) // 2, (size - h) // 2, w, h)
 
-    pixels = scan.pixels[region.y : region.y + region.h, region.x : region.x + region.w]
+    pixels = region.crop(scan.pixels)
     if preprocessing.colour != (pixels.ndim == 3):
         conversion = cv2.COLOR_GRAY2RGB if preprocessing.colour else cv2.COLOR_RGB2GRAY
         pixels = cv2.cvtColor(pixels, conversion)
-    interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
-    pixels = cv2.resize(pixels, (w, h), interpolation=interpolation).astype(np.float32)
+    pixels = _resized(_filtered(pixels, preprocessing, region), w, h)
 
-    # Percentiles, so that a few pixels of white text do not set the contrast.
-    low, high = np.percentile(pixels, (0.5, 99.5))
     square = np.zeros((size, size, *pixels.shape[2:]), np.float32)
-    square[content.y : content.y + h, content.x : content.x + w] = np.clip(
-        (pixels - low) / max(high - low, 1e-6), 0, 1
-    )
+    content.crop(square)[:] = filters.normalise(pixels, preprocessing.normalise)
     return Prepared(square, region, content)
+
+
+def _filtered(pixels: np.ndarray, steps: Preprocessing, region: Box) -> np.ndarray:
+    if not (steps.correct_bias or steps.mask_background or steps.denoise or steps.contrast):
+        return pixels
+    pixels = _resized(pixels, *_fitted(region, steps.filter_size))
+    if steps.correct_bias:
+        pixels = filters.correct_bias(pixels)
+    if steps.mask_background:
+        pixels = pixels * filters.foreground(pixels)
+    if steps.denoise:
+        pixels = filters.denoise(to_uint8(pixels), steps.denoise)
+    if steps.contrast:
+        pixels = filters.raise_contrast(to_uint8(pixels), steps.contrast, steps.clahe_clip)
+    return pixels
+
+
+def _fitted(region: Box, side: int) -> tuple[int, int]:
+    scale = side / max(region.w, region.h)
+    return max(1, round(region.w * scale)), max(1, round(region.h * scale))
+
+
+def _resized(pixels: np.ndarray, w: int, h: int) -> np.ndarray:
+    shrinks = w * h < pixels.shape[0] * pixels.shape[1]
+    return cv2.resize(pixels, (w, h), interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
