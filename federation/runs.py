@@ -1,0 +1,111 @@
+"""A run as its coordinator keeps it: the settings, the latest average and a record a round."""
+
+import uuid
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal, Self
+
+import safetensors.numpy
+from pydantic import BaseModel
+
+from federation.codecs import shape_of
+from federation.config import RunConfig
+from federation.storage import Adapters, Stored
+from ml.models.bundle import Bundle
+
+Stage = Literal["waiting", "keys", "training", "unmasking", "scoring", "finished"]
+
+
+class RunFailed(Exception):
+    """The message is for people. `absent` says, by node id, why each missing site was left out."""
+
+    def __init__(self, reason: str, absent: dict[str, str] | None = None) -> None:
+        super().__init__(reason)
+        self.absent = absent or {}
+
+
+class RoundRecord(BaseModel):
+    round: int
+    sites: int
+    cases: int
+    loss: float
+    auc: float | None = None
+    # Means over the sites in the sum.
+    bytes_per_site: int = 0
+    bytes_up: int = 0
+    bytes_down: int = 0
+    # The three parts add up to `seconds`.
+    seconds: float = 0.0
+    training_seconds: float = 0.0
+    transfer_seconds: float = 0.0
+    aggregation_seconds: float = 0.0
+    secure_aggregation: bool
+    absent: dict[str, str] = {}
+
+
+@dataclass(frozen=True)
+class Progress:
+    round: int
+    stage: Stage
+    done: int
+    total: int
+    record: RoundRecord | None = None
+
+
+OnProgress = Callable[[Progress], None]
+
+
+class _State(Stored):
+    id: str
+    config: RunConfig
+    shape: str
+    records: list[RoundRecord] = []
+    # A round whose average is saved but has not reached the sites. It is never summed again:
+    # two sums of one round over different sites would differ by single sites' updates.
+    undelivered: RoundRecord | None = None
+
+
+class Run:
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / "run.safetensors"
+        state = self._state()
+        self.id, self.config, self.shape = state.id, state.config, state.shape
+
+    @classmethod
+    def create(cls, folder: Path, config: RunConfig, bundle: Bundle) -> Self:
+        if bundle.description.task != config.task:
+            raise RunFailed(f"The model is for {bundle.description.task}, not {config.task}.")
+        state = _State(id=uuid.uuid4().hex, config=config, shape=shape_of(bundle))
+        state.write_with(folder / "run.safetensors", bundle.adapters)
+        return cls(folder)
+
+    def records(self) -> list[RoundRecord]:
+        return self._state().records
+
+    def adapters(self) -> Adapters:
+        """The latest average, or the starting point before the first round."""
+        return safetensors.numpy.load_file(self._path)
+
+    @property
+    def finished(self) -> bool:
+        return len(self.records()) == self.config.rounds
+
+    @property
+    def undelivered(self) -> RoundRecord | None:
+        return self._state().undelivered
+
+    def save_average(self, adapters: Adapters, record: RoundRecord) -> None:
+        state = self._state()
+        state.undelivered = record
+        state.write_with(self._path, adapters)
+
+    def finish_round(self, adapters: Adapters, record: RoundRecord) -> Progress:
+        state = self._state()
+        state.records.append(record)
+        state.undelivered = None
+        state.write_with(self._path, adapters)
+        return Progress(record.round, "finished", record.sites, record.sites, record)
+
+    def _state(self) -> _State:
+        return _State.read_header(self._path)

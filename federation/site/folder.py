@@ -1,0 +1,167 @@
+"""The folder through which a hospital's application and its federation node talk."""
+
+import shutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Literal
+
+import safetensors.numpy
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import ec
+from pydantic import Field
+
+from federation.config import RunConfig
+from federation.processes import module_command
+from federation.storage import Adapters, Stored, write_private
+from ml.models.bundle import Bundle
+from ml.training.manifest import Case
+
+
+class Offer(Stored):
+    """What a site brings to runs of one task. The keys are the application's own case ids."""
+
+    bundle: Path
+    cases: dict[str, Case]
+    holdout: dict[str, Case]
+    # For simulations only. A real site's training must not be repeatable by anyone else.
+    seed: int | None = None
+
+
+class Activity(Stored):
+    run_id: str
+    task: str
+    round: int
+    rounds: int
+    state: Literal["taking_part", "declined", "finished"]
+    reason: str = ""
+    at: datetime = Field(default_factory=lambda: datetime.now(UTC))
+
+
+@dataclass(frozen=True)
+class Result:
+    run_id: str
+    task: str
+    rounds: int
+    alone: bool
+    adapters: Adapters
+    trained_on: list[str]
+
+
+class _ResultHeader(Stored):
+    task: str
+    rounds: int
+    alone: bool
+
+
+class _TrainedOn(Stored):
+    cases: list[str]
+
+
+class _Link(Stored):
+    address: str
+
+
+class Site:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder.absolute()
+        self._membership = self.folder / "membership"
+        self.key_path = self._membership / "node.key"
+        self.authority_path = self._membership / "authority.pem"
+        self._link_path = self._membership / "link.json"
+        self._activity_path = self.folder / "activity.json"
+
+    def public_key(self) -> str:
+        """The key to register with a coordinator. Its private half never leaves this folder."""
+        if not self.key_path.exists():
+            private = ec.generate_private_key(ec.SECP384R1()).private_bytes(
+                serialization.Encoding.PEM,
+                serialization.PrivateFormat.OpenSSH,
+                serialization.NoEncryption(),
+            )
+            write_private(self.key_path, private)
+        public = serialization.load_ssh_private_key(self.key_path.read_bytes(), None).public_key()
+        return public.public_bytes(
+            serialization.Encoding.OpenSSH, serialization.PublicFormat.OpenSSH
+        ).decode()
+
+    def join(self, address: str, authority: str) -> None:
+        write_private(self.authority_path, authority.encode())
+        _Link(address=address).write(self._link_path)
+
+    def leave(self) -> None:
+        if self._membership.exists():
+            shutil.rmtree(self._membership)
+
+    @property
+    def joined(self) -> bool:
+        return self._link_path.exists()
+
+    @property
+    def address(self) -> str:
+        return _Link.read(self._link_path).address
+
+    def command(self) -> list[str]:
+        return module_command("federation.site.node", self.folder)
+
+    def offer(
+        self,
+        bundle_dir: Path,
+        cases: Mapping[str, Case],
+        holdout: Mapping[str, Case],
+        seed: int | None = None,
+    ) -> None:
+        """Replace what this site offers for the bundle's task. Each round reads it afresh."""
+        task = Bundle.load(bundle_dir).description.task
+        offer = Offer(
+            bundle=bundle_dir.absolute(), cases=dict(cases), holdout=dict(holdout), seed=seed
+        )
+        offer.write(self.folder / "offers" / f"{task}.json")
+
+    def offered(self, task: str) -> Offer | None:
+        path = self.folder / "offers" / f"{task}.json"
+        return Offer.read(path) if path.exists() else None
+
+    def note_trained_on(self, run_id: str, cases: Iterable[str]) -> None:
+        every = sorted({*self._trained_on(run_id), *cases})
+        _TrainedOn(cases=every).write(self._trained_on_path(run_id))
+
+    def deliver(self, run_id: str, config: RunConfig, adapters: Adapters, *, alone: bool) -> None:
+        header = _ResultHeader(task=config.task, rounds=config.rounds, alone=alone)
+        header.write_with(self._result_path(run_id), adapters)
+
+    def results(self) -> list[Result]:
+        """Finished runs that have not been discarded, oldest first."""
+        paths = sorted(self.folder.glob("results/*.safetensors"), key=lambda p: p.stat().st_mtime)
+        return [self._result(path) for path in paths]
+
+    def discard(self, run_id: str) -> None:
+        self._result_path(run_id).unlink(missing_ok=True)
+
+    def note_activity(self, activity: Activity) -> None:
+        activity.write(self._activity_path)
+
+    def activity(self) -> Activity | None:
+        return Activity.read(self._activity_path) if self._activity_path.exists() else None
+
+    def _result(self, path: Path) -> Result:
+        header = _ResultHeader.read_header(path)
+        return Result(
+            run_id=path.stem,
+            task=header.task,
+            rounds=header.rounds,
+            alone=header.alone,
+            adapters=safetensors.numpy.load_file(path),
+            trained_on=self._trained_on(path.stem),
+        )
+
+    def _result_path(self, run_id: str) -> Path:
+        return self.folder / "results" / f"{run_id}.safetensors"
+
+    def _trained_on_path(self, run_id: str) -> Path:
+        return self.folder / "trained-on" / f"{run_id}.json"
+
+    def _trained_on(self, run_id: str) -> list[str]:
+        path = self._trained_on_path(run_id)
+        return _TrainedOn.read(path).cases if path.exists() else []

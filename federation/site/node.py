@@ -1,0 +1,64 @@
+"""A site's long-lived process: it keeps a SuperNode and an executor running."""
+
+import os
+import secrets
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from federation.processes import end_with_parent, free_port, module_command, stop
+from federation.storage import write_private
+
+_LONGEST_PAUSE = 30
+
+
+class _Child:
+    """Restarted whenever it exits, with longer pauses while it keeps failing."""
+
+    def __init__(self, command: list[str]) -> None:
+        self._command = command
+        self._pause = 1.0
+        self._restart_at: float | None = None
+        self._start()
+
+    def tend(self) -> None:
+        now = time.monotonic()
+        if self._restart_at is None and self.process.poll() is not None:
+            lasted = now - self._started > _LONGEST_PAUSE
+            self._pause = 1.0 if lasted else min(2 * self._pause, _LONGEST_PAUSE)
+            self._restart_at = now + self._pause
+        if self._restart_at is not None and now >= self._restart_at:
+            self._restart_at = None
+            self._start()
+
+    def _start(self) -> None:
+        self.process = subprocess.Popen(self._command)
+        self._started = time.monotonic()
+
+
+def main(folder: Path) -> None:
+    end_with_parent()
+    for signal_number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(signal_number, lambda *_: sys.exit())
+    os.environ["FLWR_HOME"] = str(folder / "flower")
+    secret = folder / "executor.secret"
+    write_private(secret, secrets.token_bytes(32))
+    port = free_port()
+    children = [
+        _Child(module_command(module, folder, port, secret))
+        for module in ("federation.site.supernode", "federation.site.executor")
+    ]
+    try:
+        while True:
+            time.sleep(0.5)
+            for child in children:
+                child.tend()
+    finally:
+        for child in children:
+            stop(child.process, patience=4)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
