@@ -4,9 +4,11 @@ import csv
 import io
 import re
 import zipfile
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import datetime, time
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,7 +30,7 @@ class Row(NamedTuple):
 
 
 def column_key(heading: str) -> str:
-    """ "Patient ID", "patient-id" and "PATIENT_ID" are all "patient_id"."""
+    """Patient ID, patient-id and PATIENT_ID all give patient_id."""
     return re.sub(r"[\W_]+", "_", heading.casefold()).strip("_")
 
 
@@ -61,48 +63,50 @@ def _read_limited(path: Path) -> bytes:
 def _under_header(
     readings: Iterable[NumberedRows], required: Sequence[str], aliases: Mapping[str, str]
 ) -> list[Row]:
+    def keys(cells: list[str]) -> list[str]:
+        return [aliases.get(key, key) for key in map(column_key, cells)]
+
     missing = list(required)
     for rows in readings:
-        for _, cells in islice(rows, HEADER_SEARCH_ROWS):
-            header = [aliases.get(key, key) for key in map(column_key, cells)]
-            absent = [name for name in required if name not in header]
-            if not absent:
-                return list(_records(header, rows, lambda c: aliases.get(c, c)))
-            missing = min(missing, absent, key=len)
+        absent = missing
+        with suppress(csv.Error):  # quotes make no sense under the wrong separator
+            for _, cells in islice(rows, HEADER_SEARCH_ROWS):
+                absent = [name for name in required if name not in keys(cells)]
+                missing = min(missing, absent, key=len)
+                if not absent:
+                    break
+        if not absent:
+            heading = [cell.strip() for cell in cells]
+            return list(_records(heading, keys(cells), rows))
     raise TableError(f"The table has no column named {' or '.join(missing)}.")
 
 
-def _records(header: list[str], rows: NumberedRows, key: Callable[[str], str]) -> Iterator[Row]:
-    for name in header:
-        if name and header.count(name) > 1:
-            raise TableError(f"The table has two columns for {name}.")
+def _records(heading: list[str], keys: list[str], rows: NumberedRows) -> Iterator[Row]:
+    for key, count in Counter(keys).items():
+        if key and count > 1:
+            raise TableError(f"The table has two columns for {key}.")
     for line, raw in rows:
         cells = [cell.strip() for cell in raw]
-        if any(cells[len(header) :]):
+        if any(cells[len(keys) :]):
             raise TableError(
                 f"Line {line} has more cells than the header. "
                 "Put a value that holds the separator in double quotes."
             )
-        cells += [""] * (len(header) - len(cells))
-        repeats_header = all(key(column_key(c)) == n for n, c in zip(header, cells, strict=False))
-        if any(cells) and not repeats_header:
-            yield Row(line, {name: cell for name, cell in zip(header, cells, strict=False) if name})
+        if any(cells) and cells != heading:
+            named = zip_longest(keys, cells, fillvalue="")
+            yield Row(line, {key: cell for key, cell in named if key})
 
 
-def _separated(data: bytes) -> list[NumberedRows]:
-    """One reading for each separator, the one that splits the top of the file most first."""
+def _separated(data: bytes) -> Iterator[NumberedRows]:
+    """One reading for each separator. Only the right one shows the required columns."""
     text = data.decode("utf-8-sig")
+    return (_rows(text, separator) for separator in ",;\t|")
 
-    def rows(separator: str) -> NumberedRows:
-        reader = csv.reader(
-            io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True
-        )
-        return ((reader.line_num, cells) for cells in reader)
 
-    def columns(separator: str) -> int:
-        return sum(len(cells) > 1 for _, cells in islice(rows(separator), HEADER_SEARCH_ROWS))
-
-    return [rows(separator) for separator in sorted(",;\t|", key=columns, reverse=True)]
+def _rows(text: str, separator: str) -> NumberedRows:
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
+    return ((reader.line_num, cells) for cells in reader)
 
 
 def _sheets(data: bytes) -> Iterator[NumberedRows]:

@@ -13,23 +13,22 @@ from ml.training.manifest import Case, ManifestError, check_labels
 
 def score_cases(bundle: Bundle, cases: Iterable[Case]) -> list[Prediction]:
     """Every case is scored: the input gate would hide the model's hardest images."""
-    return list(_predictions(bundle, cases))
+    predictor = Predictor(bundle)
+    return [predictor.predict(load_scan(case), case.roi) for case in cases]
 
 
 def score_against_truth(bundle: Bundle, cases: Sequence[Case]) -> Iterator[Scored]:
     check_labels(cases, bundle.task)
-    for case, prediction in zip(cases, _predictions(bundle, cases), strict=True):
-        mask, hit = load_mask(case), None
+    predictor = Predictor(bundle)
+    for case in cases:
+        scan = load_scan(case)
+        prediction = predictor.predict(scan, case.roi)
+        mask, hit = load_mask(case, scan), None
         if mask is not None:
             px, py = prediction.heatmap.peak
             inside = any(x <= px < x + w and y <= py < y + h for x, y, w, h in lesion_boxes(mask))
             hit = inside and bool(prediction.heatmap.values.any())
         yield Scored(case, prediction.p_malignant, prediction.verdict, prediction.uncertainty, hit)
-
-
-def _predictions(bundle: Bundle, cases: Iterable[Case]) -> Iterator[Prediction]:
-    predictor = Predictor(bundle)
-    return (predictor.predict(load_scan(case), case.roi) for case in cases)
 
 
 def evaluation_cases(cases: Sequence[Case], *, boxes: bool = False) -> list[Case]:

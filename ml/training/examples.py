@@ -1,5 +1,6 @@
 """Loading a case's image and the outline of its lesion."""
 
+import warnings
 from dataclasses import replace
 
 import cv2
@@ -17,7 +18,7 @@ def load_scan(case: Case) -> Scan:
         raise ManifestError(f"{case.origin}: {error}") from error
 
 
-def load_mask(case: Case) -> np.ndarray | None:
+def load_mask(case: Case, scan: Scan) -> np.ndarray | None:
     """1 inside any lesion, in whichever colour it was drawn. None when nothing is outlined."""
     union = None
     for path in case.masks:
@@ -26,10 +27,15 @@ def load_mask(case: Case) -> np.ndarray | None:
             raise ManifestError(f"{case.origin}: the mask is not a readable image.")
         brightest = cv2.max(cv2.max(drawn[..., 0], drawn[..., 1]), drawn[..., 2])
         inside = brightest > brightest.max() // 2
-        if union is not None and union.shape != inside.shape:
-            raise ManifestError(f"{case.origin}: the masks differ in size.")
+        if not inside.any():
+            continue
+        if inside.shape != scan.pixels.shape[:2]:
+            # BUS-UCLM has a few. Whether the image was cut or scaled cannot be known.
+            message = f"{case.origin}: the mask is ignored, as its size is not the image's."
+            warnings.warn(message, stacklevel=1)
+            return None
         union = inside if union is None else union | inside
-    return union.astype(np.uint8) if union is not None and union.any() else None
+    return None if union is None else union.astype(np.uint8)
 
 
 def lesion_boxes(mask: np.ndarray) -> list[Box]:
@@ -40,5 +46,5 @@ def lesion_boxes(mask: np.ndarray) -> list[Box]:
 
 def boxed(case: Case) -> Case | None:
     """The case as a reader would box it, where its mask tells how."""
-    mask = load_mask(case)
+    mask = load_mask(case, load_scan(case)) if case.masks else None
     return None if mask is None else replace(case, roi=lesion_boxes(mask)[0])

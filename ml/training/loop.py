@@ -17,7 +17,7 @@ from ml.models.member import Member
 from ml.models.tasks import TASKS
 from ml.training.augmentation import augmented
 from ml.training.examples import load_mask, load_scan
-from ml.training.manifest import Case, ManifestError
+from ml.training.manifest import Case
 
 # Normal images are easy to tell, so they are drawn half as often as each other class.
 NORMAL_WEIGHT = 0.5
@@ -145,9 +145,8 @@ def _loss(
     task = TASKS[description.task]
     examples, outlined = [], []
     for case in cases:
-        scan, mask = load_scan(case), load_mask(case)
-        if mask is not None and mask.shape != scan.pixels.shape[:2]:
-            raise ManifestError(f"{case.origin}: the mask and the image differ in size.")
+        scan = load_scan(case)
+        mask = load_mask(case, scan)
         examples.append(
             augmented(scan, mask, case.roi, description.preprocessing, task.modality, rng)
         )

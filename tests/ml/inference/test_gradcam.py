@@ -1,0 +1,45 @@
+import numpy as np
+import pytest
+import torch
+from pytorch_grad_cam import GradCAM
+from pytorch_grad_cam.utils.image import scale_cam_image
+
+from ml.imaging.phantoms import phantom
+from ml.imaging.preprocess import prepare
+from ml.imaging.scan import Box, Scan
+from ml.inference.gradcam import grad_cam
+from ml.inference.views import VIEWS
+from ml.models.bundle import Bundle
+from ml.models.device import FULL_PRECISION
+from ml.models.head import log_odds
+from ml.models.member import Member
+
+
+@pytest.mark.parametrize("columns", [[1, 2], [2]])
+def test_grad_cam_agrees_with_the_grad_cam_library(tiny_bundle, columns):
+    bundle = Bundle.load(tiny_bundle)
+    spec, pixels = bundle.description.members[1], phantom("malignant", 9005).pixels
+    scan = Scan(pixels, Box(0, 0, *pixels.shape[::-1]))
+    square = torch.from_numpy(prepare(scan, bundle.description.preprocessing).pixels)[None]
+
+    unmerged = Member.of(bundle, spec).eval()
+    library = GradCAM(unmerged, [unmerged.backbone.network.norm], lambda t: t.permute(0, 3, 1, 2))
+    expected = library(
+        square[..., None].expand(-1, -1, -1, 3), [lambda out: log_odds(out, columns)]
+    )
+
+    member = Member.of(bundle, spec).for_inference(FULL_PRECISION)
+    ours = grad_cam(member.head, member.backbone(square), columns)
+    assert expected.std() > 0.1
+    resized = scale_cam_image(scale_cam_image(ours, expected.shape[:0:-1]))
+    np.testing.assert_allclose(resized, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_a_view_stays_in_bounds_and_can_be_undone(view):
+    assert abs(view.degrees) <= 10
+    assert max(abs(view.right), abs(view.down)) <= 0.05
+    assert 0.95 <= view.scale <= 1.05
+    rows, columns = np.indices((100, 100), np.float32)
+    spot = np.exp(-((rows - 30) ** 2 + (columns - 70) ** 2) / 50)
+    np.testing.assert_allclose(view.undo(view.apply(spot)), spot, atol=0.03)
