@@ -1,9 +1,16 @@
-"""Model versions, and the history of which one answered."""
+"""Model versions, what each was made from, and the history of which one answered."""
 
+import uuid
 from pathlib import Path
 
 from django.conf import settings
 from django.db import models
+
+
+class Split(models.TextChoices):
+    TRAINING = "training"
+    CALIBRATION = "calibration"
+    VALIDATION = "validation"
 
 
 class ModelVersion(models.Model):
@@ -41,7 +48,7 @@ class ModelVersion(models.Model):
         ]
 
     def __str__(self) -> str:
-        return self.identity
+        return f"{self.task} v{self.number}"
 
     @property
     def path(self) -> Path:
@@ -68,3 +75,69 @@ class Activation(models.Model):
 
     def __str__(self) -> str:
         return f"{self.kind} of {self.version_id}"
+
+
+class Gate(models.Model):
+    """A version's latest comparison with the active one, on this site's validation patients."""
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        READY = "ready"
+        FAILED = "failed"
+
+    version = models.OneToOneField(ModelVersion, models.CASCADE, primary_key=True)
+    state = models.CharField(max_length=20, choices=State, default=State.PENDING)
+    against = models.ForeignKey(ModelVersion, models.PROTECT, null=True, related_name="+")
+    comparison = models.JSONField(null=True, help_text="An ml.evaluation.comparison.Comparison.")
+    problem = models.TextField(blank=True)
+    compared_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"Gate of version {self.version_id}"
+
+    @property
+    def stale(self) -> bool:
+        return self.against is not None and self.against.state != ModelVersion.State.ACTIVE
+
+
+class CaseUse(models.Model):
+    """A local case trained or calibrated a version. The record outlives the case."""
+
+    version = models.ForeignKey(ModelVersion, models.PROTECT, related_name="case_uses")
+    use = models.CharField(max_length=20, choices=Split)
+    case = models.UUIDField(help_text="A finding, or an imported case.")
+    label = models.CharField(max_length=40)
+    picture = models.CharField(max_length=64, db_index=True, help_text="The pixels' digest.")
+
+    class Meta:
+        ordering = ["id"]
+
+    def __str__(self) -> str:
+        return f"{self.use} of version {self.version_id}"
+
+
+class ImportedCase(models.Model):
+    """A row of a labelled manifest. It is kept de-identified, and stays off the worklist."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    task = models.CharField(max_length=40)
+    patient_key = models.CharField(max_length=64)
+    label = models.CharField(max_length=40)
+    picture = models.CharField(max_length=64, help_text="The pixels' digest.")
+    frame = models.PositiveIntegerField()
+    box = models.JSONField(null=True, help_text="[x, y, w, h] in the image's pixels.")
+    file = models.CharField(max_length=200, help_text="Relative to the data folder.")
+    mask = models.CharField(max_length=200, blank=True, help_text="Relative to the data folder.")
+    created_at = models.DateTimeField(auto_now_add=True)
+
+    def __str__(self) -> str:
+        return str(self.id)
+
+
+class SiteKey(models.Model):
+    """The one key behind splits and pseudonyms. It is apart from SECRET_KEY, which may change."""
+
+    secret = models.BinaryField()
+
+    def __str__(self) -> str:
+        return "Site key"

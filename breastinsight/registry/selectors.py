@@ -1,9 +1,36 @@
 """Reads of the model registry."""
 
-from breastinsight.registry.models import ModelVersion
+from collections.abc import Iterator
+
+from django.db.models import Count, Q, QuerySet
+
+from breastinsight.registry.models import Activation, ModelVersion, Split
 
 
 def active_versions() -> dict[str, ModelVersion]:
     """The version that answers now, by task. Workers ask before every job."""
     active = ModelVersion.objects.filter(state=ModelVersion.State.ACTIVE)
     return {version.task: version for version in active}
+
+
+def versions_in_detail() -> QuerySet[ModelVersion]:
+    counts = {
+        f"{use}_cases": Count("case_uses", filter=Q(case_uses__use=use))
+        for use in (Split.TRAINING, Split.CALIBRATION)
+    }
+    versions = ModelVersion.objects.select_related("gate__against").annotate(**counts)
+    return versions.order_by("task", "-number")
+
+
+def rollback_target(version: ModelVersion) -> ModelVersion | None:
+    """What the version replaced. Rollbacks are passed over, so each one goes further back."""
+    arrival = version.activations.exclude(kind=Activation.Kind.ROLLBACK).first()
+    return arrival.replaced if arrival else None
+
+
+def lineage(version: ModelVersion) -> Iterator[ModelVersion]:
+    """The version, its parent, and so on back to a shipped one."""
+    ancestor: ModelVersion | None = version
+    while ancestor:
+        yield ancestor
+        ancestor = ancestor.parent

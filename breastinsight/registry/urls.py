@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
+from rest_framework.routers import SimpleRouter
 
-urlpatterns: list[URLPattern] = []
+from breastinsight.registry import views
+
+router = SimpleRouter()
+router.register("models", views.VersionViewSet)
+
+urlpatterns = [path("labelled-set/", views.LabelledSetView.as_view()), *router.urls]

@@ -2,17 +2,15 @@
 
 import uuid
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.db import transaction
 from django.db.models import Max
 
-from breastinsight.registry.models import Activation, ModelVersion
+from breastinsight.accounts.models import User
+from breastinsight.audit.services import record
+from breastinsight.registry.models import Activation, Gate, ModelVersion
 from ml.models.bundle import Bundle, shipped_bundles
-
-if TYPE_CHECKING:
-    from breastinsight.accounts.models import User
 
 
 def install_shipped_bundles() -> list[ModelVersion]:
@@ -31,6 +29,8 @@ def install_shipped_bundles() -> list[ModelVersion]:
             latest = Activation.objects.filter(version__task=version.task).first()
             if latest is None or latest.kind == Activation.Kind.INSTALL:
                 activate(version, Activation.Kind.INSTALL)
+            else:
+                Gate.objects.create(version=version)
         installed.append(version)
     return installed
 
@@ -59,13 +59,14 @@ def next_number(task: str) -> int:
 
 @transaction.atomic
 def activate(
-    version: ModelVersion, kind: str, by: "User | None" = None, reason: str = ""
+    version: ModelVersion, kind: str, by: User | None = None, reason: str = ""
 ) -> Activation:
     active = ModelVersion.objects.filter(task=version.task, state=ModelVersion.State.ACTIVE)
     replaced = active.first()
     active.update(state=ModelVersion.State.RETIRED)
     version.state = ModelVersion.State.ACTIVE
     version.save(update_fields=["state"])
+    record(by, f"model.{kind}", version, identity=version.identity)
     return Activation.objects.create(
         version=version, replaced=replaced, kind=kind, by=by, reason=reason
     )

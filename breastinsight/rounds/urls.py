@@ -1,3 +1,18 @@
-from django.urls import URLPattern
+from django.urls import path
+from rest_framework.routers import SimpleRouter
 
-urlpatterns: list[URLPattern] = []
+from breastinsight.rounds.views import federation, runs
+
+router = SimpleRouter()
+router.register("runs", runs.RunViewSet)
+router.register("schedules", runs.ScheduleViewSet)
+router.register("sites", federation.SiteViewSet)
+
+urlpatterns = [
+    path("recalibrations/", runs.RecalibrationView.as_view()),
+    path("federation/", federation.FederationView.as_view()),
+    path("federation/coordinate/", federation.CoordinateView.as_view()),
+    path("federation/join/", federation.JoinView.as_view()),
+    path("federation/enrol/", federation.EnrolView.as_view()),
+    *router.urls,
+]

@@ -1,0 +1,151 @@
+"""The cases that a site may train, calibrate and validate on: readers' labels and imports."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from django.db.models import QuerySet
+
+from breastinsight.analyses.models import Analysis
+from breastinsight.registry.models import CaseUse, ImportedCase, Split
+from breastinsight.registry.patient_keys import patient_key, site_secret, split_of
+from breastinsight.reviews.models import Evidence
+from breastinsight.reviews.selectors import training_labels
+from breastinsight.studies.models import Image, Patient
+from ml.imaging.scan import Box
+from ml.models.tasks import TASKS, Task
+
+
+class CaseRef(NamedTuple):
+    """What a version remembers of a case. As text, it is the id that a federation round keeps."""
+
+    case: str
+    label: str
+    picture: str
+
+    def __str__(self) -> str:
+        return "/".join(self)
+
+    @classmethod
+    def parse(cls, text: str) -> "CaseRef":
+        return cls(*text.split("/"))
+
+
+@dataclass(frozen=True)
+class LabelledCase:
+    ref: CaseRef
+    patient_key: str
+    frame: int
+    roi: Box | None
+    # An upload's name in storage, or an import's path in the data folder.
+    file: str
+    mask: str = ""
+    imported: bool = False
+    flagged: bool = False
+    # The reader had seen the model's answer, so the label may only echo it.
+    informed: bool = False
+
+
+@dataclass
+class LabelledSet:
+    task: Task
+    training: list[LabelledCase] = field(default_factory=list)
+    calibration: list[LabelledCase] = field(default_factory=list)
+    validation: list[LabelledCase] = field(default_factory=list)
+    # Of patients kept back from training, but not independent enough to measure with.
+    unusable: list[LabelledCase] = field(default_factory=list)
+
+    @property
+    def usable(self) -> list[LabelledCase]:
+        return [*self.training, *self.calibration, *self.validation]
+
+
+def labelled_set(task_name: str) -> LabelledSet:
+    task, secret = TASKS[task_name], site_secret()
+    uses = CaseUse.objects.filter(version__task=task.name)
+    # A study that is attached to another patient changes split, but a model cannot unsee it.
+    barred = {
+        Split.CALIBRATION: _patients_in(uses.filter(use=Split.TRAINING), secret),
+        Split.VALIDATION: _patients_in(uses, secret),
+    }
+    read = list(_read_cases(task, secret))
+    found = LabelledSet(task)
+    for case in [*read, *_imported_cases(task, secret, {case.ref.picture for case in read})]:
+        split = split_of(case.patient_key)
+        if split is not Split.TRAINING and (case.informed or case.patient_key in barred[split]):
+            found.unusable.append(case)
+        else:
+            getattr(found, split).append(case)
+    return found
+
+
+def count_new_labels(labelled: LabelledSet) -> int:
+    """Training cases that the last version trained here did not see with their present label."""
+    uses = CaseUse.objects.filter(version__task=labelled.task.name, use=Split.TRAINING)
+    last = uses.order_by("-version_id").values("version_id")[:1]
+    seen = uses.filter(version_id=last).values_list("case", "label")
+    known = {(str(case), label) for case, label in seen}
+    return sum((case.ref.case, case.ref.label) not in known for case in labelled.training)
+
+
+def _read_cases(task: Task, secret: bytes) -> Iterator[LabelledCase]:
+    # A label on an image that the model was not for, such as another organ, teaches nothing.
+    labels = training_labels(task.modality).filter(
+        value__in=task.classes, finding__analysis__status=Analysis.Status.ANALYSED
+    )
+    rows = labels.values_list(
+        "finding_id",
+        "value",
+        "finding__image__pixel_digest",
+        "finding__study__patient__identifier",
+        "finding__study__patient_id",
+        "finding__frame",
+        "finding__box",
+        "finding__image__file",
+        "flagged",
+        "evidence",
+    )
+    for finding, label, picture, identifier, patient, frame, box, file, flagged, evidence in rows:
+        yield LabelledCase(
+            CaseRef(str(finding), label, picture),
+            patient_key(secret, identifier or str(patient)),
+            frame,
+            Box(*box) if box else None,
+            file,
+            flagged=flagged,
+            informed=evidence == Evidence.INFORMED_READ,
+        )
+
+
+def _imported_cases(task: Task, secret: bytes, read_pictures: set[str]) -> Iterator[LabelledCase]:
+    """A picture that readers have labelled here counts once, with their label."""
+    excluded = Patient.objects.filter(excluded_from_training=True)
+    their_pictures = Image.objects.filter(series__study__patient__in=excluded)
+    left_out = _keys(excluded, secret)
+    imported = ImportedCase.objects.filter(task=task.name).exclude(
+        picture__in=their_pictures.values("pixel_digest")
+    )
+    for case in imported.order_by("created_at", "id"):
+        if case.patient_key not in left_out and case.picture not in read_pictures:
+            yield LabelledCase(
+                CaseRef(str(case.id), case.label, case.picture),
+                case.patient_key,
+                case.frame,
+                Box(*case.box) if case.box else None,
+                case.file,
+                case.mask,
+                imported=True,
+            )
+
+
+def _patients_in(uses: QuerySet[CaseUse], secret: bytes) -> set[str]:
+    """Whoever owns one of the used pictures today."""
+    pictures = uses.values("picture")
+    uploaded = Patient.objects.filter(studies__series__images__pixel_digest__in=pictures)
+    imported = ImportedCase.objects.filter(picture__in=pictures)
+    return _keys(uploaded, secret) | set(imported.values_list("patient_key", flat=True))
+
+
+def _keys(patients: QuerySet[Patient], secret: bytes) -> set[str]:
+    named = patients.values_list("identifier", "id")
+    return {patient_key(secret, identifier or str(pk)) for identifier, pk in named}

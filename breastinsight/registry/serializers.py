@@ -1,0 +1,131 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from breastinsight.registry.models import Activation, Gate, ModelVersion, Split
+from breastinsight.registry.promotion import Promotion, promotion_of
+from breastinsight.registry.selectors import rollback_target
+from ml.evaluation.comparison import RULES, Standing
+
+STANDINGS = [standing.value for standing in Standing]
+NO_COMPARISON = {
+    "verdict": "",
+    "reasons": [],
+    "cases": 0,
+    "patients": 0,
+    "cancers": 0,
+    "measures": [],
+}
+
+
+class VersionNameSerializer(serializers.Serializer):
+    id = serializers.IntegerField()
+    number = serializers.IntegerField()
+
+
+class GateMeasureSerializer(serializers.Serializer):
+    name = serializers.ChoiceField(list(RULES))
+    title = serializers.CharField()
+    higher_is_better = serializers.BooleanField()
+    margin = serializers.FloatField(help_text="The largest loss that is tolerated.")
+    active = serializers.FloatField(allow_null=True)
+    candidate = serializers.FloatField(allow_null=True)
+    difference = serializers.FloatField(allow_null=True, help_text="Candidate minus active.")
+    low = serializers.FloatField(allow_null=True, help_text="Of the difference's 95% interval.")
+    high = serializers.FloatField(allow_null=True)
+    standing = serializers.ChoiceField(STANDINGS)
+
+
+class GateSerializer(serializers.Serializer):
+    state = serializers.ChoiceField(Gate.State.values)
+    problem = serializers.CharField()
+    against = VersionNameSerializer(allow_null=True)
+    stale = serializers.BooleanField(help_text="Another version has become active since.")
+    compared_at = serializers.DateTimeField(allow_null=True)
+    verdict = serializers.ChoiceField([*STANDINGS, ""])
+    reasons = serializers.ListField(child=serializers.CharField())
+    cases = serializers.IntegerField()
+    patients = serializers.IntegerField()
+    cancers = serializers.IntegerField()
+    measures = GateMeasureSerializer(many=True)
+
+    def to_representation(self, gate: Gate) -> dict[str, Any]:
+        own = ("state", "problem", "against", "stale", "compared_at")
+        flat = {name: getattr(gate, name) for name in own} | (gate.comparison or NO_COMPARISON)
+        return super().to_representation(flat)
+
+
+class VersionSerializer(serializers.ModelSerializer):
+    training_cases = serializers.IntegerField(read_only=True)
+    calibration_cases = serializers.IntegerField(read_only=True)
+    gate = GateSerializer(read_only=True, allow_null=True)
+    promotion = serializers.SerializerMethodField()
+    promotion_note = serializers.SerializerMethodField()
+    rollback_to = serializers.SerializerMethodField()
+
+    class Meta:
+        model = ModelVersion
+        fields = [
+            *("id", "task", "number", "identity", "state", "origin", "parent", "fit_note"),
+            *("created_at", "training_cases", "calibration_cases", "gate"),
+            *("promotion", "promotion_note", "rollback_to"),
+        ]
+        read_only_fields = fields
+
+    def get_promotion(self, version: ModelVersion) -> Promotion:
+        return promotion_of(version)[0]
+
+    def get_promotion_note(self, version: ModelVersion) -> str:
+        return promotion_of(version)[1]
+
+    @extend_schema_field(VersionNameSerializer(allow_null=True))
+    def get_rollback_to(self, version: ModelVersion) -> Any:
+        target = rollback_target(version) if version.state == ModelVersion.State.ACTIVE else None
+        return VersionNameSerializer(target).data if target else None
+
+
+class ActivationSerializer(serializers.ModelSerializer):
+    by = serializers.CharField(read_only=True, allow_null=True)
+    replaced = VersionNameSerializer(read_only=True, allow_null=True)
+
+    class Meta:
+        model = Activation
+        fields = ["kind", "by", "reason", "at", "replaced"]
+        read_only_fields = fields
+
+
+class VersionDetailSerializer(VersionSerializer):
+    history = ActivationSerializer(source="activations", many=True, read_only=True)
+
+    class Meta(VersionSerializer.Meta):
+        fields = [*VersionSerializer.Meta.fields, "history"]
+
+
+class PromoteSerializer(serializers.Serializer):
+    reason = serializers.CharField(max_length=2000, allow_blank=True, default="")
+
+
+class CaseUseSerializer(serializers.Serializer):
+    use = serializers.ChoiceField([Split.TRAINING.value, Split.CALIBRATION.value])
+    label = serializers.CharField()  # type: ignore[assignment]
+    study = serializers.UUIDField(allow_null=True, help_text="Null for an imported case.")
+    finding = serializers.UUIDField(allow_null=True)
+
+
+class SplitSizeSerializer(serializers.Serializer):
+    cases = serializers.IntegerField()
+    patients = serializers.IntegerField()
+    cancers = serializers.IntegerField()
+
+
+class LabelledSetSerializer(serializers.Serializer):
+    task = serializers.CharField()
+    active = VersionNameSerializer()
+    training = SplitSizeSerializer()
+    calibration = SplitSizeSerializer()
+    validation = SplitSizeSerializer()
+    flagged = serializers.IntegerField()
+    imported = serializers.IntegerField()
+    new_labels = serializers.IntegerField()
+    unusable = serializers.IntegerField()

@@ -1,0 +1,18 @@
+import signal
+import sys
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from breastinsight.rounds.service import Service
+from federation.processes import end_with_parent
+
+
+class Command(BaseCommand):
+    help = "Run this site's Flower processes and keep its training cases ready. `serve` starts it."
+
+    def handle(self, **options: Any) -> None:
+        end_with_parent()
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: sys.exit())
+        Service().run()

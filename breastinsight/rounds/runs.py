@@ -1,0 +1,133 @@
+"""Asking for runs, and stopping and resuming them. rounds.worker carries them out."""
+
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+
+from breastinsight.accounts.models import User
+from breastinsight.api import Conflict
+from breastinsight.audit.services import record
+from breastinsight.registry.labelled_set import count_new_labels, labelled_set
+from breastinsight.registry.selectors import active_versions
+from breastinsight.rounds import selectors, tasks
+from breastinsight.rounds.folders import site_folder
+from breastinsight.rounds.models import Run, Schedule
+from federation.config import MIN_SITES
+
+BUSY = "Another run of this task is not finished yet."
+NOT_COORDINATOR = "Only a federation's coordinator can start a federated run."
+
+
+def request_training(
+    task: str,
+    *,
+    federated: bool,
+    rounds: int,
+    epochs: int,
+    min_new_labels: int,
+    by: User | None = None,
+    schedule: Schedule | None = None,
+) -> Run:
+    """A run that cannot start is kept too, as skipped, with the reason."""
+    run = Run(
+        task=task,
+        kind=Run.Kind.FEDERATED if federated else Run.Kind.ALONE,
+        rounds=rounds,
+        epochs=epochs,
+        started_by=by,
+        schedule=schedule,
+        scheduled=schedule is not None,
+    )
+    return _submit(run, _obstacle(run) or _too_few_labels(run, min_new_labels))
+
+
+def request_recalibration(task: str, by: User) -> Run:
+    run = Run(task=task, kind=Run.Kind.RECALIBRATION, started_by=by)
+    return _submit(run, _obstacle(run))
+
+
+def receive_results() -> None:
+    """Queue a run for each model that the coordinator has sent, to make it a candidate here."""
+    site = site_folder()
+    for result in site.results():
+        known = Run.objects.filter(key=result.run_id).first()
+        if known is None:
+            run = Run(task=result.task, kind=Run.Kind.RECEIVED, key=result.run_id)
+            run.rounds = result.rounds
+            _queue(run)
+        elif known.candidate_id:
+            site.discard(result.run_id)
+
+
+@transaction.atomic
+def stop(run: Run, by: User) -> Run:
+    run = Run.objects.select_for_update().get(pk=run.pk)
+    if not run.can_stop:
+        raise Conflict("This run is not training, so there is nothing to stop.")
+    if run.state == Run.State.QUEUED:
+        run.state, run.stage, run.finished_at = Run.State.STOPPED, "", timezone.now()
+    else:
+        run.state = Run.State.STOPPING
+    run.save()
+    record(by, "run.stopped", run)
+    return run
+
+
+@transaction.atomic
+def resume(run: Run, by: User) -> Run:
+    """It goes on after its last finished round."""
+    run = Run.objects.select_for_update().get(pk=run.pk)
+    if not run.can_resume:
+        raise Conflict("Only a stopped or failed run can be resumed.")
+    if obstacle := _obstacle(run):
+        raise Conflict(obstacle)
+    run.state, run.reason, run.finished_at, run.interruptions = Run.State.QUEUED, "", None, 0
+    if not _queue(run):
+        raise Conflict(BUSY)
+    record(by, "run.resumed", run)
+    return run
+
+
+def _obstacle(run: Run) -> str:
+    if run.task not in active_versions():
+        return f"No {run.task} model is installed."
+    if Run.objects.filter(task=run.task, state__in=Run.LIVE).exists():
+        return BUSY
+    if run.kind == Run.Kind.ALONE and selectors.in_anothers_run():
+        return "This site is taking part in a federated run."
+    if run.kind == Run.Kind.FEDERATED:
+        if not selectors.coordinated_federation():
+            return NOT_COORDINATOR
+        if (joined := selectors.joined_sites().count()) < MIN_SITES:
+            return f"Secure aggregation needs {MIN_SITES} sites, and the federation has {joined}."
+    return ""
+
+
+def _too_few_labels(run: Run, needed: int) -> str:
+    labelled = labelled_set(run.task)
+    if run.kind == Run.Kind.ALONE and not labelled.training:
+        kept_back = len(labelled.usable) + len(labelled.unusable)
+        why = " Its labels are all of patients who are kept back from training." * bool(kept_back)
+        return f"This site has no labelled {run.task} cases to train on.{why}"
+    if (new := count_new_labels(labelled)) < needed:
+        return f"Too few new training labels at this site: {new} of the {needed} needed."
+    return ""
+
+
+@transaction.atomic
+def _submit(run: Run, obstacle: str) -> Run:
+    if obstacle or not _queue(run):
+        run.state, run.reason, run.finished_at = Run.State.SKIPPED, obstacle or BUSY, timezone.now()
+        run.save()
+    record(run.started_by, "run.requested", run, task=run.task, kind=run.kind, state=run.state)
+    return run
+
+
+def _queue(run: Run) -> bool:
+    """False if its task has a live run already: the database decides a race."""
+    try:
+        with transaction.atomic():
+            run.save()
+    except IntegrityError:
+        return False
+    transaction.on_commit(tasks.work.delay)
+    return True

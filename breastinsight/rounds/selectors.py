@@ -1,0 +1,49 @@
+"""Reads of the federation's state."""
+
+from datetime import timedelta
+from enum import StrEnum
+
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from breastinsight.rounds.folders import processes_are_up, site_folder
+from breastinsight.rounds.models import Federation, Site
+from federation.config import RunConfig
+
+# A site is not told when a run is stopped, so it stops expecting more after a round's deadline.
+LONGEST_ROUND = timedelta(seconds=RunConfig.model_fields["deadline"].default)
+
+
+class SiteState(StrEnum):
+    INVITED = "invited"
+    EXPIRED = "expired"
+    ONLINE = "online"
+    OFFLINE = "offline"
+    REVOKED = "revoked"
+
+
+def coordinated_federation() -> Federation | None:
+    return Federation.objects.filter(role=Federation.Role.COORDINATOR).first()
+
+
+def joined_sites() -> QuerySet[Site]:
+    return Site.objects.filter(revoked_at=None).exclude(node_id="")
+
+
+def state_of(site: Site) -> SiteState:
+    if site.revoked_at:
+        return SiteState.REVOKED
+    if site.expires_at and not site.joined_at:
+        return SiteState.EXPIRED if site.expires_at < timezone.now() else SiteState.INVITED
+    return SiteState.ONLINE if site.online and processes_are_up() else SiteState.OFFLINE
+
+
+def in_anothers_run() -> bool:
+    """Whether this site's node is at work for its coordinator."""
+    activity = site_folder().activity()
+    return (
+        activity is not None
+        and activity.state == "taking_part"
+        and timezone.now() - activity.at < LONGEST_ROUND
+        and Federation.objects.filter(role=Federation.Role.MEMBER).exists()
+    )

@@ -1,0 +1,60 @@
+"""A run's rounds, alone or with the federation, with their progress written to the database."""
+
+from typing import Any
+
+from breastinsight.registry.models import ModelVersion
+from breastinsight.rounds.folders import coordinator, site_folder
+from breastinsight.rounds.models import Run, Site
+from breastinsight.rounds.offers import refresh_offers
+from federation import runs
+from federation.alone import train_alone
+from federation.config import RunConfig
+from ml.models.bundle import Bundle
+
+
+class Stopped(Exception):
+    """Someone pressed Stop."""
+
+
+def train(run: Run, base: ModelVersion) -> None:
+    """Go on from the last finished round, and leave the outcome among the site's results."""
+    if not run.key:
+        config = RunConfig(task=run.task, rounds=run.rounds, epochs=run.epochs)
+        run.key = runs.Run.create(run.folder, config, Bundle.load(base.path)).id
+        run.save(update_fields=["key"])
+    rounds, site, row = runs.Run(run.folder), site_folder(), Run.objects.filter(pk=run.pk)
+    row.update(records=_records(rounds))
+    refresh_offers()
+
+    def on_progress(progress: runs.Progress) -> None:
+        if progress.stage == "finished":
+            row.update(records=_records(rounds), interruptions=0)
+            return
+        going_on = row.filter(state=Run.State.RUNNING).update(
+            stage=progress.stage, round=progress.round, done=progress.done, total=progress.total
+        )
+        if not going_on:
+            raise Stopped
+
+    if run.kind == Run.Kind.ALONE:
+        return train_alone(site, rounds, on_progress)
+    try:
+        coordinator().conduct(rounds, on_progress)
+    except runs.RunFailed as error:
+        names = ", ".join(absence["site"] for absence in _named(error.absent))
+        raise runs.RunFailed(f"{error} Left out: {names}." if names else str(error)) from error
+    # The coordinator gets its candidate even if its own node was away at the end.
+    if all(result.run_id != run.key for result in site.results()):
+        site.deliver(run.key, rounds.config, rounds.adapters(), alone=False)
+    return None
+
+
+def _records(rounds: runs.Run) -> list[dict[str, Any]]:
+    return [record.model_dump() | {"absent": _named(record.absent)} for record in rounds.records()]
+
+
+def _named(absent: dict[str, str]) -> list[dict[str, str]]:
+    names = dict(Site.objects.values_list("node_id", "name"))
+    return [
+        {"site": names.get(node, f"Node {node}"), "reason": why} for node, why in absent.items()
+    ]
