@@ -1,0 +1,50 @@
+import { useDocumentTitle } from "@mantine/hooks";
+import { notifications } from "@mantine/notifications";
+import { useQuery } from "@tanstack/react-query";
+import { useLocation, useNavigate, useParams } from "react-router";
+
+import { Loaded } from "@/components/Loaded";
+import { useSelection } from "@/features/worklist/selection";
+import { useKeys } from "@/keys/useKeys";
+
+import { Case } from "./Case";
+import { CaseBar } from "./CaseBar";
+import classes from "./room.module.css";
+import { studyQuery } from "./study";
+import { useActions } from "./useActions";
+import { useQueue } from "./useQueue";
+
+export function RoomPage() {
+  useDocumentTitle("Reading room · BreastInsight");
+  const id = useParams().id as string;
+  const { search } = useLocation();
+  const navigate = useNavigate();
+  const study = useQuery(studyQuery(id));
+  const { previous, next } = useQueue(id, useSelection().selection, study.isSuccess);
+
+  // Synchronous, so that the key after this one acts on the new case, not on the old.
+  const open = (other: string) =>
+    navigate({ pathname: `/studies/${other}`, search }, { replace: true, flushSync: true });
+  const toWorklist = () => navigate({ pathname: "/worklist", search });
+  const toNext = () =>
+    next
+      ? open(next)
+      : notifications.show({ id: "last", message: "This is the last case in the list." });
+  const toPrevious = previous ? () => open(previous) : undefined;
+  const actions = useActions(id, open);
+  useKeys("Cases", [
+    { keys: ["j"], label: "Next case", run: toNext },
+    { keys: ["k"], label: "Previous case", run: () => toPrevious?.() },
+    { keys: ["q"], label: "Back to the worklist", run: toWorklist },
+    { keys: ["z"], label: "Undo", run: actions.undo },
+  ]);
+
+  return (
+    <div className={classes.room}>
+      <CaseBar study={study.data} {...{ toWorklist, toNext, toPrevious }} />
+      <Loaded query={study}>
+        {(data) => <Case key={data.id} study={data} actions={actions} />}
+      </Loaded>
+    </div>
+  );
+}

@@ -1,0 +1,53 @@
+import { queryOptions } from "@tanstack/react-query";
+
+import { client, dataOf, type Schemas } from "@/api/client";
+import { humanise, joined } from "@/components/format";
+import { sideName } from "@/features/worklist/labels";
+import { type Standing, STANDINGS } from "@/features/worklist/standing";
+
+export type Study = Schemas["Study"];
+export type Finding = Schemas["Finding"];
+
+const ANALYSING_MS = 400;
+const LIVE_MS = 15_000;
+
+export function standingOf({ analysis }: Finding): Standing {
+  if (!analysis) return "not_analysed";
+  if (analysis.withheld) return "withheld";
+  const { status, result } = analysis;
+  if (result) {
+    const doubted = result.uncertainty.needs_review && result.verdict !== "suspicious";
+    return doubted ? "uncertain" : result.verdict;
+  }
+  if (status === "queued" || status === "running") return "pending";
+  return status === "failed" || status === "needs_roi" ? status : "not_analysed";
+}
+
+/** The finding to look at first: the most urgent, and a reader's box before the image it is on. */
+export function foremost(findings: Finding[]): Finding | undefined {
+  const order = Object.keys(STANDINGS);
+  const boxed = new Set(findings.flatMap(({ box, image }) => (box ? [image] : [])));
+  const rank = (finding: Finding) => {
+    const standing = standingOf(finding);
+    if (standing === "needs_roi" && boxed.has(finding.image)) return order.length;
+    return order.indexOf(standing) - (finding.analysis?.result?.p_malignant ?? 0) / 2;
+  };
+  return findings.toSorted((a, b) => rank(a) - rank(b))[0];
+}
+
+export function describeFinding({ box, kind, laterality }: Finding): string {
+  return joined(box ? humanise(kind) : "Whole image", sideName(laterality));
+}
+
+/** The audit trail tells a `prefetch` from a study that was put before the reader. */
+export function studyQuery(id: string, prefetch?: true) {
+  return queryOptions({
+    queryKey: ["study", id],
+    queryFn: () =>
+      dataOf(
+        client.GET("/api/v1/studies/{id}/", { params: { path: { id }, query: { prefetch } } }),
+      ),
+    refetchInterval: ({ state }) =>
+      state.data?.pending_count && !state.error ? ANALYSING_MS : LIVE_MS,
+  });
+}
