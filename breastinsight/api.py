@@ -2,13 +2,17 @@
 
 from typing import Any, cast
 
+from django.conf import settings
+from django.core.exceptions import TooManyFilesSent
 from rest_framework import status
-from rest_framework.exceptions import APIException
+from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.negotiation import DefaultContentNegotiation
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.serializers import Serializer
 
 from breastinsight.accounts.models import User
+from ml.imaging.scan import UnreadableFile
 
 
 class Conflict(APIException):
@@ -29,11 +33,22 @@ def signed_in_user(request: Request) -> User:
     return cast(User, request.user)
 
 
+def validated(serializer: type[Serializer], data: Any) -> dict[str, Any]:
+    form = serializer(data=data)
+    form.is_valid(raise_exception=True)
+    return form.validated_data
+
+
 def handle_exception(error: Exception, context: dict[str, Any]) -> Response | None:
     """Every error has a `detail` to show; invalid input also has `errors`, by field."""
     # The views module reads the settings that name this one.
     from rest_framework.views import exception_handler
 
+    if isinstance(error, UnreadableFile):
+        error = Conflict(str(error))
+    elif isinstance(error, TooManyFilesSent):
+        most = settings.DATA_UPLOAD_MAX_NUMBER_FILES
+        error = ValidationError(f"Send at most {most} files at a time, or send a ZIP.")
     response = exception_handler(error, context)
     if response is not None and "detail" not in response.data:
         response.data = {"detail": " ".join(_sentences(response.data)), "errors": response.data}

@@ -7,6 +7,8 @@ from django.conf import settings
 from django.core.management import execute_from_command_line
 
 from breastinsight import data_folder
+from breastinsight.rounds import throwaway
+from breastinsight.serving import supervisor
 
 # These work on files alone, so they start without the site's apps, database or data folder.
 STANDALONE = {"backbones", "evaluate", "federate", "predict", "train"}
@@ -17,10 +19,13 @@ DESCRIPTIVE = {"-h", "--help", "--version", "check", "help", "spectacular", "ver
 def main() -> None:
     command = sys.argv[1] if len(sys.argv) > 1 else "help"
     os.environ["DJANGO_SETTINGS_MODULE"] = "breastinsight.settings"
+    supervisor.end_with_supervisor()
     if command in STANDALONE:
         settings.configure(INSTALLED_APPS=["breastinsight"])
     elif command in DESCRIPTIVE:
         os.environ.setdefault("BREASTINSIGHT_SECRET_KEY", data_folder.new_secret())
+    elif command == "demo":
+        data_folder.prepare(throwaway.enter())
     else:
         data_folder.prepare(data_folder.location())
     execute_from_command_line()

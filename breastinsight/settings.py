@@ -19,6 +19,7 @@ HOST = env.str("HOST", "127.0.0.1")
 PORT = env.int("PORT", 8000)
 # The address that users type, when a proxy stands in front.
 SITE_URL = env.str("URL", f"http://127.0.0.1:{PORT}").rstrip("/")
+WEB_PROCESSES = env.int("WEB_PROCESSES", 1)
 WEB_APP_DIR = Path(__file__).parent / "web"
 
 INSTALLED_APPS = [
@@ -37,7 +38,9 @@ INSTALLED_APPS = [
     "breastinsight.registry",
     "breastinsight.analyses",
     "breastinsight.reviews",
+    "breastinsight.quality",
     "breastinsight.rounds",
+    "breastinsight.serving",
 ]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
@@ -69,6 +72,18 @@ SQLITE = {
 DATABASE = env.db_url("DATABASE_URL") if env.str("DATABASE_URL", "") else SQLITE
 DATABASES = {"default": {**DATABASE, "CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True}}
 MEDIA_ROOT = DATA_DIR / "files"
+STORAGES = {
+    "default": {
+        "BACKEND": "django.core.files.storage.FileSystemStorage",
+        # Names are unique ids; two requests that make one thumbnail write the same bytes.
+        "OPTIONS": {"allow_overwrite": True},
+    },
+}
+SCRATCH_DIR = FILE_UPLOAD_TEMP_DIR = DATA_DIR / "tmp"
+# That folder is made when a command needs it, which `check` does not.
+SILENCED_SYSTEM_CHECKS = ["files.E001"]
+FILE_UPLOAD_HANDLERS = ["django.core.files.uploadhandler.TemporaryFileUploadHandler"]
+DATA_UPLOAD_MAX_NUMBER_FILES = 5000
 FILE_UPLOAD_PERMISSIONS = 0o600
 FILE_UPLOAD_DIRECTORY_PERMISSIONS = 0o700
 WHITENOISE_ROOT = WEB_APP_DIR if WEB_APP_DIR.is_dir() else None
@@ -94,7 +109,7 @@ SESSION_COOKIE_NAME = f"breastinsight-{PORT}"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https:")
 OAUTH2_PROVIDER = {
     "SCOPES": dict(Role.choices),
-    "OAUTH2_VALIDATOR_CLASS": "breastinsight.accounts.oauth.RoleScopeValidator",
+    "SCOPES_BACKEND_CLASS": "breastinsight.accounts.oauth.RoleScopes",
     "ACCESS_TOKEN_EXPIRE_SECONDS": 3600,
 }
 
@@ -102,7 +117,7 @@ OAUTH2_PROVIDER = {
 
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
-        "oauth2_provider.contrib.rest_framework.OAuth2Authentication",
+        "breastinsight.accounts.oauth.BearerAuthentication",
         "rest_framework.authentication.SessionAuthentication",
     ],
     "DEFAULT_PERMISSION_CLASSES": ["breastinsight.accounts.policy.DeclaredPolicy"],
@@ -120,6 +135,7 @@ SPECTACULAR_SETTINGS = {
     "SCHEMA_PATH_PREFIX": "/api/v1",
     "COMPONENT_SPLIT_REQUEST": True,
     "ENUM_GENERATE_CHOICE_DESCRIPTION": False,
+    "SERVE_INCLUDE_SCHEMA": False,
     "OAUTH2_FLOWS": ["clientCredentials"],
     "OAUTH2_TOKEN_URL": "/oauth/token/",
     # Enums stay where they are used, so that two fields of one name never clash.
@@ -130,6 +146,7 @@ SPECTACULAR_SETTINGS = {
 
 CELERY_BROKER_URL = env.str("BROKER_URL", "filesystem://")
 if CELERY_BROKER_URL == "filesystem://":
+    CELERY_BROKER_TRANSPORT = "breastinsight.broker:Transport"
     CELERY_BROKER_TRANSPORT_OPTIONS = {
         "data_folder_in": str(DATA_DIR / "queue/messages"),
         "data_folder_out": str(DATA_DIR / "queue/messages"),

@@ -1,14 +1,13 @@
 from django.urls import include, path, re_path
-from drf_spectacular.views import SpectacularJSONAPIView
 from oauth2_provider.views import RevokeTokenView, TokenView
 
 from breastinsight import views
 
-APPS = ["accounts", "audit", "studies", "analyses", "reviews", "registry", "rounds"]
+APPS = ["accounts", "audit", "studies", "analyses", "reviews", "quality", "registry", "rounds"]
 
 urlpatterns = [
     *(path("api/v1/", include(f"breastinsight.{app}.urls")) for app in APPS),
-    path("api/v1/schema/", SpectacularJSONAPIView.as_view()),
+    path("api/v1/schema/", views.SchemaView.as_view()),
     path("oauth/token/", TokenView.as_view()),
     path("oauth/revoke/", RevokeTokenView.as_view()),
     path("healthz", views.health),

@@ -1,9 +1,18 @@
-"""The two things served outside the API."""
+"""What is served beside the apps' own routes."""
 
 from django.conf import settings
 from django.db import connection
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.views.decorators.http import require_safe
+from drf_spectacular.views import SpectacularJSONAPIView
+from rest_framework.settings import api_settings
+
+from breastinsight.accounts.policy import ANYONE
+
+
+class SchemaView(SpectacularJSONAPIView):
+    permission_classes = api_settings.DEFAULT_PERMISSION_CLASSES
+    policy = {"GET": ANYONE}
 
 
 @require_safe

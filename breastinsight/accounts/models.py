@@ -1,14 +1,23 @@
 import uuid
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
+from django.contrib.auth.hashers import make_password
 from django.contrib.auth.validators import UnicodeUsernameValidator
 from django.db import models
 from django.db.models.functions import Lower
+
+from breastinsight.accounts.roles import Role
 
 
 class UserManager(BaseUserManager["User"]):
     def get_by_natural_key(self, username: str | None) -> "User":
         return self.get(username__iexact=username)
+
+    def create_superuser(self, username: str, password: str | None, name: str = "") -> "User":
+        """An account with every role. `createsuperuser` calls this too."""
+        return self.create(
+            username=username, name=name, roles=Role.values, password=make_password(password)
+        )
 
 
 class User(AbstractBaseUser):
@@ -39,3 +48,20 @@ class User(AbstractBaseUser):
 
     def __str__(self) -> str:
         return self.name or self.username
+
+    @property
+    def reads_first(self) -> bool:
+        """Only a radiologist can commit to a read, so the mode binds nobody else."""
+        return self.read_first and Role.RADIOLOGIST in self.roles
+
+
+class ClientGrant(models.Model):
+    """The roles that a user lent to one of their OAuth clients."""
+
+    client = models.OneToOneField(
+        "oauth2_provider.Application", models.CASCADE, primary_key=True, related_name="role_grant"
+    )
+    roles = models.JSONField(default=list)
+
+    def __str__(self) -> str:
+        return str(self.pk)

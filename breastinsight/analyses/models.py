@@ -46,6 +46,10 @@ class Finding(models.Model):
         return str(self.id)
 
     @property
+    def drawn(self) -> bool:
+        return self.created_by_id is not None
+
+    @property
     def roi(self) -> Box | None:
         return Box(*self.box) if self.box else None
 
@@ -62,8 +66,6 @@ class Analysis(models.Model):
         REFUSED = "refused"
         FAILED = "failed"
 
-    WAITING = (Status.QUEUED, Status.RUNNING)
-
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     finding = models.ForeignKey(Finding, models.CASCADE, related_name="analyses")
     status = models.CharField(max_length=16, choices=Status, default=Status.QUEUED)
@@ -73,6 +75,7 @@ class Analysis(models.Model):
     attempts = models.PositiveSmallIntegerField(default=0)
     worker = models.CharField(max_length=255, blank=True)
     created_at = models.DateTimeField(default=timezone.now)
+    due_at = models.DateTimeField(default=timezone.now, help_text="Not started before this.")
     started_at = models.DateTimeField(null=True)
     finished_at = models.DateTimeField(null=True)
 

@@ -10,11 +10,12 @@ class Event(models.Model):
     actor = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
     action = models.CharField(max_length=64, db_index=True)
     subject_type = models.CharField(max_length=64, blank=True)
-    subject_id = models.CharField(max_length=64, blank=True, db_index=True)
+    subject_id = models.CharField(max_length=64, blank=True)
     detail = models.JSONField(default=dict)
 
     class Meta:
         ordering = ["-id"]
+        indexes = [models.Index(fields=["subject_id", "at"])]
 
     def __str__(self) -> str:
         return self.action

@@ -1,6 +1,8 @@
 import json
+from datetime import timedelta
 
 from django.db.models import Model
+from django.utils import timezone
 
 from breastinsight.accounts.models import User
 from breastinsight.audit.models import Event
@@ -18,3 +20,15 @@ def record(actor: User | None, action: str, subject: Model | None = None, **deta
         subject_id=str(subject.pk) if subject else "",
         detail=json.loads(json.dumps(detail, default=str)),
     )
+
+
+def record_view(actor: User, action: str, subject: Model | None = None) -> None:
+    """Record a look once in five minutes: pages poll, and a cine asks for every frame."""
+    recent = Event.objects.filter(
+        subject_id=str(subject.pk) if subject else "",
+        at__gt=timezone.now() - timedelta(minutes=5),
+        actor=actor,
+        action=action,
+    )
+    if not recent.exists():
+        record(actor, action, subject)

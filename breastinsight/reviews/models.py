@@ -90,6 +90,7 @@ class Reading(models.Model):
     study = models.ForeignKey(Study, models.CASCADE, related_name="readings")
     reader = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, related_name="+")
     answer_shown = models.BooleanField(default=False, help_text="In any list, page or export.")
+    labelled = models.BooleanField(default=False, help_text="Has a label here that stands.")
     committed = models.BooleanField(default=False, help_text="Read-first mode withholds no more.")
     involved = models.BooleanField(
         default=False, help_text="Uploaded, labelled, flagged or signed."

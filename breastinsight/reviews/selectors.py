@@ -1,7 +1,8 @@
 from django.db.models import Exists, OuterRef, QuerySet
 
-from breastinsight.analyses.models import Finding
+from breastinsight.analyses.models import Analysis, Finding
 from breastinsight.reviews.models import ConfirmedLabel, Flag
+from ml.models.tasks import TASKS
 
 
 def confirmed_labels(
@@ -22,6 +23,12 @@ def confirmed_labels(
 
 def training_labels(modality: str, *, synthetic: bool = False) -> QuerySet[ConfirmedLabel]:
     """The confirmed labels that a model may learn from, or be fitted or validated on."""
-    return confirmed_labels(modality, synthetic=synthetic).filter(
-        finding__study__patient__excluded_from_training=False
+    classes = {
+        name for task in TASKS.values() if task.modality == modality for name in task.classes
+    }
+    return (
+        confirmed_labels(modality, synthetic=synthetic)
+        .filter(value__in=classes, finding__study__patient__excluded_from_training=False)
+        # A whole mammogram's label says nothing of where its mass is.
+        .exclude(finding__analysis__status=Analysis.Status.NEEDS_ROI)
     )

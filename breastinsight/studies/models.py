@@ -1,4 +1,5 @@
 import uuid
+from pathlib import Path
 
 from django.conf import settings
 from django.db import models
@@ -39,7 +40,7 @@ class Patient(models.Model):
     sex = models.CharField(max_length=16, blank=True)
     excluded_from_training = models.BooleanField(default=False)
     synthetic = models.BooleanField(default=False)
-    created_at = models.DateTimeField(default=timezone.now)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     def __str__(self) -> str:
         return str(self.id)
@@ -65,7 +66,8 @@ class Study(models.Model):
     priority = models.FloatField(default=0, help_text="Lower comes first.")
     why = models.TextField(blank=True)
     p_malignant = models.FloatField(null=True)
-    modality = models.CharField(max_length=16, choices=MODALITIES, blank=True)
+    modalities = models.CharField(max_length=64, blank=True, help_text="Separated by spaces.")
+    title = models.CharField(max_length=255, blank=True)
     thumbnail = models.UUIDField(null=True, help_text="The id of its first image.")
     image_count = models.PositiveIntegerField(default=0)
     not_analysed_count = models.PositiveIntegerField(default=0)
@@ -76,12 +78,16 @@ class Study(models.Model):
     awaiting_pathology = models.BooleanField(default=False)
     in_disagreement = models.BooleanField(default=False)
 
+    # For one user at a time, set by reviews.disclosure.
+    withheld: bool
+    read_by_me: bool
+
     class Meta:
         indexes = [
-            models.Index(fields=["priority", "created_at"]),
+            models.Index(fields=["priority", "created_at", "modalities"]),
             models.Index(fields=["created_at"]),
+            models.Index(fields=["read", "created_at"]),
             models.Index(fields=["date", "created_at"]),
-            models.Index(fields=["modality", "priority", "created_at"]),
             models.Index(fields=["standing", "priority", "created_at"]),
             models.Index(
                 fields=["priority", "created_at"], condition=Q(read=False), name="study_unread"
@@ -121,9 +127,9 @@ class Image(models.Model):
     series = models.ForeignKey(Series, models.CASCADE, related_name="images")
     file = models.FileField()
     name = models.CharField(max_length=255, blank=True, help_text="May identify the patient.")
-    sha256 = models.CharField(max_length=64, unique=True)
-    pixel_digest = models.CharField(max_length=64, db_index=True)
-    uid = models.CharField(max_length=128, blank=True, db_index=True)
+    sha256 = models.CharField(max_length=64, db_index=True)
+    pixel_digest = models.CharField(max_length=64, unique=True, help_text="Same in any encoding.")
+    uid = models.CharField(max_length=128, blank=True)
     number = models.IntegerField(null=True)
     phase = models.PositiveSmallIntegerField(default=0)
     position = models.PositiveIntegerField(default=0, help_text="Of a slice, within its phase.")
@@ -132,6 +138,9 @@ class Image(models.Model):
     frames = models.PositiveIntegerField(default=1)
     channels = models.PositiveSmallIntegerField(default=1)
     bits = models.PositiveSmallIntegerField(default=8)
+    window_centre = models.FloatField(default=127.5)
+    window_width = models.FloatField(default=255)
+    frame_ms = models.FloatField(null=True, help_text="How long a cine shows each frame.")
     row_spacing = models.FloatField(null=True, help_text="Millimetres between rows.")
     column_spacing = models.FloatField(null=True, help_text="Millimetres between columns.")
     laterality = models.CharField(max_length=1, choices=Side, blank=True)
@@ -146,15 +155,21 @@ class Image(models.Model):
     def __str__(self) -> str:
         return str(self.id)
 
+    @property
+    def path(self) -> Path:
+        return Path(self.file.path)
+
 
 class SearchTerm(models.Model):
     """One folded word of a study's patient name, numbers or file names."""
 
-    study = models.ForeignKey(Study, models.CASCADE, related_name="search_terms")
-    term = models.CharField(max_length=64)
+    study = models.ForeignKey(Study, models.CASCADE, related_name="search_terms", db_index=False)
+    # UTF-8. Bytes sort the same under every collation, so a prefix is always an index range.
+    term = models.BinaryField()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["term", "study"], name="term_of_study")]
+        indexes = [models.Index(fields=["study", "term"])]
 
     def __str__(self) -> str:
         return str(self.pk)

@@ -1,0 +1,107 @@
+"""The worker's side of an analysis: from a queued job to its stored result."""
+
+import logging
+import time
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from celery.worker import state as worker
+
+from breastinsight.analyses import jobs
+from breastinsight.analyses.models import Analysis
+from breastinsight.analyses.tasks import analyse_waiting
+from breastinsight.analyses.volumes import arrange
+from breastinsight.registry.models import ModelVersion
+from breastinsight.registry.selectors import active_versions
+from ml.imaging.isolation import isolated
+from ml.imaging.phantoms import phantom
+from ml.imaging.reading import read_scan
+from ml.imaging.scan import Box, Modality, Scan, UnreadableFile
+from ml.inference.analyser import Analyser
+from ml.inference.outcome import Outcome
+from ml.inference.prediction import Prediction
+from ml.models.backbones import BackboneUnavailable
+from ml.models.bundle import BundleError
+
+logger = logging.getLogger(__name__)
+
+
+def warm_up() -> None:
+    """Load the models before the first upload needs them, and resume what the last worker left."""
+    pixels = phantom("benign", 0).pixels
+    whole = Box(0, 0, pixels.shape[1], pixels.shape[0])
+    try:
+        active_analyser().analyse(Scan(pixels, whole), Modality.ULTRASOUND, force=True)
+    except (BackboneUnavailable, BundleError) as error:
+        logger.error("%s", error)
+    else:
+        jobs.retry_failed()
+    analyse_waiting.delay()
+    logger.info("The analysis worker is ready.")
+
+
+def run_waiting() -> None:
+    jobs.release_abandoned()
+    while worker.should_stop is None and jobs.waiting().exists():
+        if job := jobs.claim():
+            run(job)
+        else:
+            time.sleep(0.05)
+
+
+def run(job: Analysis) -> None:
+    try:
+        outcome = _analyse(job)
+    except (UnreadableFile, BackboneUnavailable, BundleError) as error:
+        jobs.finish(job, Analysis.Status.FAILED, reason=str(error))
+    except Exception:  # one image must not stop the queue
+        logger.exception("Analysis %s failed.", job.pk)
+        reason = (
+            f"The analysis failed unexpectedly. The server's log has the cause, under {job.pk}."
+        )
+        jobs.finish(job, Analysis.Status.FAILED, reason=reason)
+    else:
+        jobs.finish(
+            job,
+            outcome.status.value,
+            modality=outcome.modality or "",
+            reason=outcome.reason,
+            notes=list(outcome.notes),
+            forced=outcome.forced,
+            **(_stored(outcome.prediction) if outcome.prediction else {}),
+        )
+
+
+def active_analyser() -> Analyser:
+    """Asked for before every job, so that a promotion or rollback needs no restart."""
+    return _analyser(tuple(sorted(version.path for version in active_versions().values())))
+
+
+@lru_cache(maxsize=1)
+def _analyser(bundles: tuple[Path, ...]) -> Analyser:
+    return Analyser(bundles)
+
+
+def _analyse(job: Analysis) -> Outcome:
+    finding = job.finding
+    if finding.image.series.is_volume and not finding.drawn and not job.interactive:
+        finding = arrange(finding)
+    scan = isolated(read_scan, finding.image.path, finding.frame)
+    modality = Modality(job.requested_modality) if job.requested_modality else None
+    return active_analyser().analyse(scan, modality, finding.roi, force=job.force)
+
+
+def _stored(prediction: Prediction) -> dict[str, Any]:
+    levels = np.round(prediction.heatmap.values * 255).astype(np.uint8)
+    return {
+        "model_version": ModelVersion.objects.get(identity=prediction.model),
+        "p_malignant": prediction.p_malignant,
+        "verdict": prediction.verdict.value,
+        "needs_review": prediction.uncertainty.needs_review,
+        "prediction": prediction.model_dump(mode="json"),
+        "heatmap": cv2.imencode(".png", levels)[1].tobytes(),
+        "heatmap_region": [int(value) for value in prediction.heatmap.region],
+    }

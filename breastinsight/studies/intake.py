@@ -1,0 +1,109 @@
+"""From uploaded files to stored images that wait for analysis: unpack, decode, file, queue."""
+
+import hashlib
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from django.conf import settings
+from django.core.files import File
+from django.db import models, transaction
+
+from breastinsight.accounts.models import User
+from breastinsight.analyses.findings import start_finding
+from breastinsight.audit.services import record
+from breastinsight.reviews.readings import involve
+from breastinsight.studies import filing
+from breastinsight.studies.locks import lock_filing
+from breastinsight.studies.models import Image, Patient, Study
+from ml.imaging.files import Found, expand, is_clutter
+from ml.imaging.isolation import isolated
+from ml.imaging.reading import inspect_file
+from ml.imaging.scan import UnreadableFile
+
+
+class Incoming(NamedTuple):
+    path: Path
+    name: str
+
+
+class Outcome(models.TextChoices):
+    STORED = "stored"
+    DUPLICATE = "duplicate"
+    REFUSED = "refused"
+    SKIPPED = "skipped"
+
+
+@dataclass(frozen=True)
+class FileResult:
+    name: str
+    outcome: Outcome
+    reason: str = ""
+    image: Image | None = None
+
+
+def receive(
+    files: Iterable[Incoming],
+    user: User | None,
+    *,
+    patient: Patient | None = None,
+    study: Study | None = None,
+    synthetic: bool = False,
+    modality: str = "",
+    force: bool = False,
+) -> list[FileResult]:
+    """Each file, or member of an archive, is stored for good or refused, whatever the others do."""
+    destination = filing.Destination(user, study.patient if study else patient, study, synthetic)
+    results = []
+    for path, name in files:
+        if is_clutter(name):
+            results.append(FileResult(name, Outcome.SKIPPED, "An index or system file."))
+            continue
+        with TemporaryDirectory(dir=settings.SCRATCH_DIR) as scratch:
+            for found in expand(path, Path(scratch), name):
+                try:
+                    results.append(_receive_one(found, destination, modality, force))
+                except (UnreadableFile, filing.WrongPatient) as refusal:
+                    record(user, "upload.refused")
+                    results.append(FileResult(found.name, Outcome.REFUSED, str(refusal)))
+    return results
+
+
+def _receive_one(
+    found: Found, destination: filing.Destination, modality: str, force: bool
+) -> FileResult:
+    if found.problem:
+        raise UnreadableFile(found.problem)
+    inspection = isolated(inspect_file, found.path)
+    image = filing.describe(inspection, found.name)
+    _store(image, found.path)
+    stored = False
+    try:
+        with transaction.atomic():
+            lock_filing()
+            if known := Image.objects.filter(pixel_digest=image.pixel_digest).first():
+                record(destination.user, "upload.repeated", known)
+                return FileResult(
+                    found.name, Outcome.DUPLICATE, "This image is already here.", known
+                )
+            filing.file_away(image, inspection.header, destination)
+            involve(image.series.study, destination.user)
+            start_finding(image, inspection.frame, modality, force)
+            record(destination.user, "image.uploaded", image, study=image.series.study_id)
+        stored = True
+    finally:
+        if not stored:
+            image.file.delete(save=False)
+    return FileResult(found.name, Outcome.STORED, image=image)
+
+
+def _store(image: Image, source: Path) -> None:
+    """On disk before the database names it, so a power cut leaves no row without pixels."""
+    with source.open("rb") as content:
+        image.sha256 = hashlib.file_digest(content, "sha256").hexdigest()
+        image.file.save(f"images/{image.id.hex[:2]}/{image.id.hex}", File(content), save=False)
+    with image.path.open("rb") as stored:
+        os.fsync(stored.fileno())

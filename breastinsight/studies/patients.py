@@ -1,0 +1,95 @@
+"""Deciding which patient a study belongs to, and correcting that."""
+
+from datetime import date
+from uuid import UUID
+
+from django.db import transaction
+
+from breastinsight.accounts.models import User
+from breastinsight.api import Conflict
+from breastinsight.audit.services import record
+from breastinsight.studies import search
+from breastinsight.studies.locks import lock_filing, lock_study
+from breastinsight.studies.models import Patient, Study
+
+
+def patient_for(
+    identifier: str,
+    issuer: str = "",
+    *,
+    name: str = "",
+    birth_date: date | None = None,
+    sex: str = "",
+    synthetic: bool = False,
+) -> Patient:
+    """The patient with this identifier, or else a new one. No identifier always means a new one."""
+    person = Patient(
+        identifier=identifier,
+        issuer=issuer,
+        name=name,
+        birth_date=birth_date,
+        sex=sex,
+        synthetic=synthetic,
+    )
+    namesakes = Patient.objects.filter(identifier=identifier, synthetic=synthetic)
+    for known in namesakes.order_by("created_at") if identifier else ():
+        if may_be_same(known, person):
+            for field in ("issuer", "name", "birth_date", "sex"):
+                setattr(known, field, getattr(known, field) or getattr(person, field))
+            person = known
+            break
+    person.save()
+    return person
+
+
+def may_be_same(one: Patient, other: Patient) -> bool:
+    """Hospitals reuse each other's numbers, and anonymisers give everyone the same one."""
+    if one.identifier != other.identifier or (
+        one.issuer and other.issuer and one.issuer != other.issuer
+    ):
+        return False
+    if one.birth_date and other.birth_date:
+        return one.birth_date == other.birth_date
+    first, second = set(search.words(one.name)), set(search.words(other.name))
+    return first <= second or second <= first
+
+
+@transaction.atomic
+def attach(
+    study_id: UUID,
+    user: User,
+    patient: Patient | None = None,
+    identifier: str = "",
+    name: str = "",
+    birth_date: date | None = None,
+) -> None:
+    """Move a study to a patient, chosen or identified. With neither, it belongs to nobody known."""
+    lock_filing()
+    study = lock_study(study_id)
+    former = study.patient
+    patient = patient or patient_for(
+        identifier, name=name, birth_date=birth_date, synthetic=study.synthetic
+    )
+    if patient.synthetic != study.synthetic:
+        raise Conflict("Phantoms and real patients are kept apart.")
+    if former.excluded_from_training and not (former.identifier and patient.identifier):
+        # This may be the same person under a new number, and their refusal goes with them.
+        exclude_from_training(patient, user, True)
+    study.patient = patient
+    study.save(update_fields=["patient"])
+    search.reindex(study)
+    record(user, "study.attached", study, patient=patient.pk, former_patient=former.pk)
+    forget_if_unused(former)
+
+
+def forget_if_unused(patient: Patient) -> None:
+    """A patient's refusal of training is kept for any later upload."""
+    refused = patient.identifier and patient.excluded_from_training
+    if not refused and not Study.objects.filter(patient=patient).exists():
+        patient.delete()
+
+
+def exclude_from_training(patient: Patient, user: User, excluded: bool) -> None:
+    patient.excluded_from_training = excluded
+    patient.save(update_fields=["excluded_from_training"])
+    record(user, "patient.changed", patient, excluded_from_training=excluded)
