@@ -5,6 +5,8 @@ import os
 # Flower reads these as it is imported, so they are set before any module here can import it.
 os.environ["FLWR_TELEMETRY_ENABLED"] = "0"
 os.environ["FLWR_DISABLE_UPDATE_CHECK"] = "1"
+# At its default level it logs several lines for each poll and each message.
+os.environ.setdefault("FLWR_LOG_LEVEL", "WARNING")
 
 # Flower's HTTP client would send even loopback traffic to a hospital's outbound proxy.
 _direct = os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))

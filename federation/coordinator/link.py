@@ -23,20 +23,13 @@ from flwr.supercore.runtime import RuntimeHttpClient
 from federation import app_bundle
 from federation.config import MIN_SITES
 from federation.coordinator.certificates import Certificates
+from federation.coordinator.errors import InvalidKey, LinkUnavailable
 from federation.coordinator.grid import LinkGrid
 from federation.coordinator.rounds import run_rounds
 from federation.processes import LOOPBACK, module_command
 from federation.runs import OnProgress, Progress, Run, RunFailed
 from federation.runtime import executor_credentials, holding_task
 from federation.storage import Stored, write_private
-
-
-class LinkUnavailable(Exception):
-    pass
-
-
-class InvalidKey(Exception):
-    pass
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Flower's SuperLink, on loopback and with no executor of its own: it starts nothing."""
 
-import logging
 import os
 import sys
 from pathlib import Path
@@ -15,9 +14,6 @@ def main(coordinator: Coordinator) -> None:
     end_with_parent()
     os.umask(0o077)
     os.environ["FLWR_HOME"] = str(coordinator.folder / "flower")
-    # Sites poll, so a line for each request would bury everything else.
-    logging.getLogger("uvicorn.access").addFilter(lambda _: False)
-    logging.getLogger("flwr").addFilter(lambda line: "ControlServicer.List" not in str(line.msg))
     certificates = coordinator.certificates
     sys.argv = [
         "flower-superlink",

@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from federation.coordinator.link import Coordinator, LinkUnavailable
+from federation.coordinator.errors import LinkUnavailable
+from federation.coordinator.link import Coordinator
 from federation.processes import free_port, running
 from federation.runs import RunFailed
 from federation.site.folder import Site

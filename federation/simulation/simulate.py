@@ -40,8 +40,7 @@ def divide(cases: Sequence[Case], task: str, sites: int, seed: int) -> Division:
     if not training:
         raise ManifestError("There is nothing to train on outside the test split.")
     for case in cases:
-        load_scan(case)
-        load_mask(case)
+        load_mask(case, load_scan(case))
     kept_back = [case for case in cases if case.split == "test"]
     if not kept_back:
         kept_back, *others = patient_folds(training, _KEEP_ONE_IN, seed)
