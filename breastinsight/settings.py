@@ -107,6 +107,7 @@ SESSION_COOKIE_AGE = 12 * 3600
 # Cookies ignore ports, so without this two sites on one host would sign each other out.
 SESSION_COOKIE_NAME = f"breastinsight-{PORT}"
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = SITE_URL.startswith("https:")
+OAUTH2_PROVIDER_APPLICATION_MODEL = "oauth2_provider.Application"
 OAUTH2_PROVIDER = {
     "SCOPES": dict(Role.choices),
     "SCOPES_BACKEND_CLASS": "breastinsight.accounts.oauth.RoleScopes",
