@@ -14,9 +14,10 @@ ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 ENCRYPTED = 0x1
 # Other methods unpack without a bound on each step, whatever size the archive states.
 ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-CLUTTER_NAMES = {"__macosx", "dicomdir", "thumbs.db", "desktop.ini", "lockfile", "version"}
-# What a patient's disc carries beside the images: a viewer, its pages and its settings.
-CLUTTER_SUFFIXES = {
+CLUTTER_NAMES = {"__macosx", "dicomdir", "thumbs.db", "desktop.ini"}
+# What a patient's disc carries beside the images: a viewer, and web pages with previews.
+DISC_NAMES = {"ihe_pdi", "lockfile", "version"}
+DISC_SUFFIXES = {
     *(".app", ".bat", ".cab", ".chm", ".cmd", ".config", ".dll", ".exe", ".jar", ".msi", ".so"),
     *(".css", ".htm", ".html", ".ico", ".inf", ".ini", ".js", ".log", ".txt", ".xml"),
 }
@@ -50,21 +51,26 @@ def expand(path: Path, scratch: Path, name: str | None = None) -> Iterator[Found
         yield Found(name, path, "There are no image files in this folder or archive.")
 
 
-def is_clutter(name: str) -> bool:
+def is_clutter(name: str, on_disc: bool = True) -> bool:
+    """Whether a file in a folder is to be passed over in silence."""
     parts = PurePosixPath(name.replace("\\", "/").lower()).parts
     return any(
-        (part.startswith(".") and part != "..") or part == "__macosx" or part.endswith(".app")
+        part in CLUTTER_NAMES
+        or (part.startswith(".") and part != "..")
+        or (on_disc and (part in DISC_NAMES or PurePosixPath(part).suffix in DISC_SUFFIXES))
         for part in parts
-    ) or (
-        bool(parts) and (parts[-1] in CLUTTER_NAMES or Path(parts[-1]).suffix in CLUTTER_SUFFIXES)
     )
 
 
+def _worth_reading(names: list[str]) -> list[str]:
+    on_disc = any(PurePosixPath(name).name.upper() == "DICOMDIR" for name in names)
+    return sorted(name for name in names if not is_clutter(name, on_disc))
+
+
 def _folder(folder: Path, scratch: Path, name: str) -> Iterator[Found]:
-    for path in sorted(folder.rglob("*")):
-        inside = path.relative_to(folder).as_posix()
-        if path.is_file() and not is_clutter(inside):
-            yield from _file(path, scratch, str(PurePosixPath(name, inside)))
+    files = [path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()]
+    for inside in _worth_reading(files):
+        yield from _file(folder / inside, scratch, str(PurePosixPath(name, inside)))
 
 
 def _file(
@@ -95,7 +101,8 @@ def _archive(
     if any(member.filename == "[Content_Types].xml" for member in members):
         yield whole._replace(problem="This is an office document, not an image.")
         return
-    members = [member for member in members if not is_clutter(member.filename)]
+    wanted = set(_worth_reading([member.filename for member in members]))
+    members = [member for member in members if member.filename in wanted]
     size = sum(member.file_size for member in members)
     if len(members) > allowance.files or size > allowance.size:
         yield whole._replace(

@@ -37,6 +37,7 @@ class Header:
     study_date: date | None = None
     study_description: str = ""
     series_description: str = ""
+    series_number: int | None = None
     instance_number: int | None = None
 
     laterality: str = ""

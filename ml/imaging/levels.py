@@ -24,13 +24,17 @@ class Frame:
     def of(cls, pixels: np.ndarray) -> "Frame":
         """For pixels of any type that come with no window."""
         if pixels.ndim == 3:
-            return cls.spanning(_colour_or_grey(pixels), 0, 255)
+            if pixels.dtype != np.uint8:
+                pixels = cv2.convertScaleAbs(pixels, alpha=255 / content_ceiling(pixels.max()))
+            return cls.spanning(pixels, 0, 255)
         if pixels.dtype in (np.uint8, np.uint16):
             return cls.spanning(pixels, 0, content_ceiling(pixels.max()))
         levels, _, step = quantise(pixels)
         return cls.spanning(levels, 0, 65535, step)
 
     def windowed(self) -> np.ndarray:
+        if self.pixels.ndim == 3:
+            return _grey_if_colourless(self.pixels)
         centre, width = self.window
         gain, black = np.iinfo(self.pixels.dtype).max / width, centre - width / 2
         if (gain, black) == (1, 0):
@@ -60,8 +64,6 @@ def quantise(values: np.ndarray) -> tuple[np.ndarray, float, float]:
     return np.rint((values - lowest) / step).astype(np.uint16), lowest, step
 
 
-def _colour_or_grey(rgb: np.ndarray) -> np.ndarray:
-    if rgb.dtype != np.uint8:
-        rgb = cv2.convertScaleAbs(rgb, alpha=255 / content_ceiling(rgb.max()))
+def _grey_if_colourless(rgb: np.ndarray) -> np.ndarray:
     red, green, blue = cv2.split(np.ascontiguousarray(rgb))
     return red if np.array_equal(red, green) and np.array_equal(red, blue) else rgb

@@ -20,6 +20,10 @@ class Inspection:
     header: Header
     digest: str  # The same for one patient's image under any name and in any lossless encoding.
     frame: int  # The one to show and analyse first.
+    # Of that frame as `read_frame` gives it.
+    channels: int
+    bits: int
+    window: tuple[float, float]
 
 
 def read_header(path: Path) -> Header:
@@ -50,15 +54,19 @@ def inspect_file(path: Path) -> Inspection:
         if header.is_mri:  # Empty slices of one series are alike, yet each has its place.
             identity += (header.series_uid, header.instance_uid, header.instance_number)
         digest = hashlib.sha256(repr(identity).encode())
-        for frame in source.frames():
+        first = _first_choice(path, header)
+        for index, frame in enumerate(source.frames()):
             digest.update(np.ascontiguousarray(to_uint8(frame.windowed())).data)
-    return Inspection(header, digest.hexdigest(), _first_choice(path, header))
+            if index == first:
+                shown = frame
+    channels, bits = 3 if shown.pixels.ndim == 3 else 1, 8 * shown.pixels.itemsize
+    return Inspection(header, digest.hexdigest(), first, channels, bits, shown.window)
 
 
 def _first_choice(path: Path, header: Header) -> int:
     if header.is_mri and header.frames > 1:
         return arrange_series([path]).key.frame
-    return header.frames // 2
+    return (header.frames - 1) // 2
 
 
 def _frame(source: Source, index: int) -> Frame:

@@ -36,7 +36,7 @@ PLUGINS = {
 CUT_SHORT = "This DICOM file is cut short: part of its pixel data is missing."
 
 # pydicom's complaints quote the values of tags, which can identify the patient.
-logging.getLogger("pydicom").disabled = True
+logging.getLogger("pydicom").propagate = False
 warnings.filterwarnings("ignore", module=r"pydicom\.")
 
 
@@ -114,9 +114,9 @@ class DicomSource(Source):
 
     def _decode_encoded(self, encoded: bytes) -> np.ndarray:
         name = self._syntax.name
+        self._decoder()  # A video stream is to be refused as such, before it seems damaged.
         # OpenJPEG would make a blurred picture of whatever part had arrived.
         if self._syntax != uid.RLELossless and b"\xff\xd9" not in encoded[-4096:]:
-            self._decoder()
             raise UnreadableFile(CUT_SHORT)
         if self._syntax == uid.JPEGExtended12Bit and self._options["bits_stored"] > 8:
             raise UnreadableFile(
@@ -126,7 +126,9 @@ class DicomSource(Source):
         try:
             return self._decode(encaps.encapsulate([encoded]), index=0, number_of_frames=1)
         except (RuntimeError, ValueError):
-            raise UnreadableFile(f"This DICOM file's pixel data ({name}) is damaged.") from None
+            raise UnreadableFile(
+                f"This DICOM file's pixel data ({name}) is damaged or cut short."
+            ) from None
 
     def _decode(self, data: BinaryIO | bytes, **options: Any) -> np.ndarray:
         plugin = PLUGINS.get(self._syntax, "")

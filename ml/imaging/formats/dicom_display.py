@@ -25,19 +25,12 @@ def display_frame(stored: np.ndarray, dataset: Dataset, index: int) -> Frame:
 
     padding = _padding(stored, dataset)
     frame = _grey_frame(stored, padding, dataset, index)
-    if is_inverted(dataset):
+    # A MONOCHROME1 image carries the shape INVERSE too, and both mean the same one inversion.
+    if photometric == "MONOCHROME1" or text(dataset, "PresentationLUTShape") == "INVERSE":
         frame = _inverted(frame)
     if padding is not None:
         return Frame(frame.pixels * ~padding, frame.window, frame.step)
     return frame
-
-
-def is_inverted(dataset: Dataset) -> bool:
-    """A MONOCHROME1 image carries the shape INVERSE too, and both mean the same one inversion."""
-    return (
-        text(dataset, "PhotometricInterpretation") == "MONOCHROME1"
-        or text(dataset, "PresentationLUTShape") == "INVERSE"
-    )
 
 
 def _grey_frame(

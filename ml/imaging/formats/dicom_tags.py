@@ -29,7 +29,6 @@ DOPPLER_DATA = (2, 3, 4)
 def header_of(dataset: Dataset) -> Header:
     modality = text(dataset, "Modality").upper()
     frames = int(number(dataset, "NumberOfFrames") or 1)
-    instance = number(dataset, "InstanceNumber")
     panes = _panes(dataset)
     normal = _normal(dataset) if modality == "MR" else ()
     placed = range(min(frames, FRAMES) if modality == "MR" else 0)
@@ -55,7 +54,8 @@ def header_of(dataset: Dataset) -> Header:
         study_date=day(dataset, "StudyDate"),
         study_description=text(dataset, "StudyDescription"),
         series_description=text(dataset, "SeriesDescription"),
-        instance_number=int(instance) if instance is not None and abs(instance) < 2**31 else None,
+        series_number=_ordinal(dataset, "SeriesNumber"),
+        instance_number=_ordinal(dataset, "InstanceNumber"),
         laterality=_laterality(dataset),
         view=_view(dataset),
         scanner=f"{text(dataset, 'Manufacturer')} {text(dataset, 'ManufacturerModelName')}".strip(),
@@ -68,6 +68,11 @@ def header_of(dataset: Dataset) -> Header:
         normal=normal,
         placements=tuple(_placement(dataset, index, normal) for index in placed),
     )
+
+
+def _ordinal(dataset: Dataset, keyword: str) -> int | None:
+    value = number(dataset, keyword)
+    return int(value) if value is not None and abs(value) < 2**31 else None
 
 
 def _age(dataset: Dataset) -> int | None:

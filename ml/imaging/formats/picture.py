@@ -55,9 +55,9 @@ class PictureSource(Source):
 
     def _pages(self) -> int:
         """Pages of another size are thumbnails or pyramid levels, not frames."""
-        size = self._image.size
+        form = (self._image.size, self._image.mode)
         pages = islice(ImageSequence.Iterator(self._image), limits.FRAMES + 1)
-        count = sum(1 for _ in takewhile(lambda page: page.size == size, pages))
+        count = sum(1 for _ in takewhile(lambda page: (page.size, page.mode) == form, pages))
         self._image.seek(0)
         return count
 
