@@ -19,7 +19,7 @@ from ml.imaging.isolation import isolated
 from ml.imaging.phantoms import phantom
 from ml.imaging.reading import inspect_file, read_header, read_scan
 from ml.imaging.scan import UnreadableFile
-from tests.ml.imaging.forms import FORMS, picture, dicom, dynamic_volume, save
+from tests.ml.imaging.forms import FORMS, dicom, dynamic_volume, picture, save
 
 GREY = phantom("malignant", 0).pixels[100:148, 200:264]
 

@@ -1,0 +1,64 @@
+"""Things that plain measurement of the scan area shows, with no learned model."""
+
+import cv2
+import numpy as np
+
+from ml.imaging.levels import to_grey, to_uint8
+
+SMALLEST_SIDE = 32
+MEASURING_SIDE = 256
+
+
+def miniature(pixels: np.ndarray) -> np.ndarray:
+    """The form that every sign here is measured on."""
+    return to_uint8(cv2.resize(pixels, (MEASURING_SIDE,) * 2, interpolation=cv2.INTER_AREA))
+
+
+def is_blank(small: np.ndarray) -> bool:
+    low, high = np.percentile(to_grey(small), (1, 99))
+    return high - low < 6
+
+
+def is_page(small: np.ndarray) -> bool:
+    """Text and drawings lie on a background of one exact level, from edge to edge."""
+    grey = to_grey(small)
+    background = np.abs(grey.astype(int) - np.bincount(grey.ravel()).argmax()) <= 2
+    marks = cv2.erode((~background).astype(np.uint8), np.ones((15, 15), np.uint8))
+    return background.mean() > 0.5 and marks.mean() < 0.01
+
+
+def is_fan(small: np.ndarray) -> bool:
+    """A linear probe touches skin across the whole image; heart and abdominal probes do not."""
+    grey = to_grey(small)
+    near = grey[MEASURING_SIDE // 50 : MEASURING_SIDE // 8]
+    corners = np.median(near[:, np.r_[:8, -8:0]])
+    echoing = (np.abs(near - corners) > 2) & (
+        cv2.morphologyEx(near, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 1
+    )
+    outer = MEASURING_SIDE // 4
+    return max(echoing[:, :outer].mean(), echoing[:, -outer:].mean()) < 0.25
+
+
+def is_stained(small: np.ndarray) -> bool:
+    """Haematoxylin and eosin both absorb green most."""
+    if small.ndim == 2:
+        return False
+    red, green, blue = np.moveaxis(small.astype(int), -1, 0)
+    return ((red > green + 4) & (blue > green - 12)).mean() > 0.15
+
+
+def shows_flow(small: np.ndarray) -> bool:
+    """Patches of strong red, orange or blue. Tints are paler, and calipers thinner."""
+    if small.ndim == 2:
+        return False
+    hue, saturation, value = cv2.split(cv2.cvtColor(small, cv2.COLOR_RGB2HSV))
+    vivid = (saturation > 170) & (value > 90) & ((hue < 22) | (hue > 95))
+    return bool(cv2.erode(vivid.astype(np.uint8), np.ones((2, 2), np.uint8)).sum() >= 6)
+
+
+def is_split(small: np.ndarray) -> bool:
+    """Two panes meet at a seam near the middle, across which the tissue does not continue."""
+    steps = np.abs(np.diff(to_grey(small).astype(np.float32), axis=1))
+    middle = slice(MEASURING_SIDE * 46 // 100, MEASURING_SIDE * 54 // 100)
+    seam = np.median(steps[:, middle], axis=0).max()
+    return bool(seam > 3.5 * max(float(np.median(steps)), 2))
