@@ -3,8 +3,8 @@
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
 import numpy as np
+import scipy  # loads scipy.stats on first use, which spares the web process a second at start
 from numpy.typing import ArrayLike
-from scipy.stats import binomtest, rankdata
 
 from ml.models.tasks import Task
 
@@ -18,7 +18,7 @@ def auc(positive: ArrayLike, scores: ArrayLike) -> float | None:
     positives, negatives = int(is_positive.sum()), int((~is_positive).sum())
     if not positives or not negatives:
         return None
-    rank_sum = rankdata(scores)[is_positive].sum()
+    rank_sum = scipy.stats.rankdata(scores)[is_positive].sum()
     return float((rank_sum - positives * (positives + 1) / 2) / (positives * negatives))
 
 
@@ -41,8 +41,10 @@ def wilson(successes: int, trials: int) -> tuple[float, float]:
     """The 95% Wilson interval of a proportion."""
     if not trials:
         return 0.0, 1.0
-    low, high = binomtest(int(successes), int(trials)).proportion_ci(method="wilson")
-    return float(low), float(high)
+    z2 = 1.959964**2
+    centre = (successes + z2 / 2) / (trials + z2)
+    half = (z2 * successes * (trials - successes) / trials + z2**2 / 4) ** 0.5 / (trials + z2)
+    return max(0.0, float(centre - half)), min(1.0, float(centre + half))
 
 
 def patient_resamples(

@@ -10,6 +10,7 @@ import numpy as np
 from safetensors.numpy import load_file, save_file
 
 from ml.evaluation.summary import Scored, summarise
+from ml.inference.gate.fitting import fit_gate
 from ml.inference.uncertainty import judge, p_malignant
 from ml.models.bundle import Arrays, Bundle
 from ml.models.description import Evaluation, MemberSpec
@@ -52,7 +53,8 @@ class Build:
         adapters = {k: v for spec in specs for k, v in self.adapters(spec, None).items()}
         held_out = [case for fold in self._held_out for case in fold]
         bundle, samples = fit_stacker(self.start.with_adapters(adapters), held_out, by_member)
-        return bundle.described(results=_cross_validated(bundle, held_out, samples))
+        bundle = bundle.described(results=_cross_validated(bundle, held_out, samples))
+        return fit_gate(bundle, self.cases)
 
     def adapters(self, spec: MemberSpec, fold: int | None) -> Arrays:
         """One member, trained without the patients of `fold`, or on everyone."""

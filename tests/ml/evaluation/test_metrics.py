@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 from ml.evaluation.metrics import auc, calibration_error, lesion_auc, patient_bootstrap, wilson
@@ -25,8 +26,10 @@ def test_calibration_error_of_a_worked_case():
     assert calibration_error([0, 0, 1, 0], [0.1, 0.1, 0.8, 0.8]) == pytest.approx(0.2)
 
 
-def test_wilson_interval_of_none_in_ten():
-    assert wilson(0, 10) == pytest.approx((0, 1.96**2 / (10 + 1.96**2)), abs=1e-4)
+@given(st.integers(0, 50), st.integers(1, 50))
+def test_wilson_agrees_with_scipy(successes, failures):
+    expected = binomtest(successes, successes + failures).proportion_ci(method="wilson")
+    assert wilson(successes, successes + failures) == pytest.approx(tuple(expected), abs=1e-6)
 
 
 def test_more_images_of_the_same_patients_do_not_narrow_an_interval():
