@@ -32,7 +32,7 @@ class StudyRowSerializer(serializers.ModelSerializer):
     patient = PatientSerializer(read_only=True)
     standing = serializers.ChoiceField([*Standing.values, WITHHELD], read_only=True)
     modalities = serializers.ListField(
-        child=serializers.ChoiceField(MODALITIES), source="modalities.split", read_only=True
+        child=serializers.ChoiceField(MODALITIES), source="modality_list", read_only=True
     )
     withheld = serializers.BooleanField(read_only=True)
     read_by_me = serializers.BooleanField(read_only=True)

@@ -100,7 +100,7 @@ def _study(header: Header, destination: Destination) -> Study:
     if destination.study and not header.study_uid:
         return lock_study(destination.study.pk)
 
-    who = f"{named.identifier or named.name}|{named.birth_date}"
+    who = f"{named.identifier}|{named.name}|{named.birth_date}"
     study = _fitted(
         Study(
             uid=header.study_uid,
@@ -112,12 +112,8 @@ def _study(header: Header, destination: Destination) -> Study:
             uploaded_by=destination.user,
         )
     )
-    same = Study.objects.filter(
-        uid=study.uid, named_patient=study.named_patient, synthetic=study.synthetic
-    )
-    if chosen:
-        same = same.filter(patient=chosen)
-    if study.uid and (known := same.first()):
+    same = Study.objects.filter(uid=study.uid, synthetic=study.synthetic).exclude(uid="")
+    if not chosen and (known := same.filter(named_patient=study.named_patient).first()):
         return lock_study(known.pk)
     study.patient = chosen or patient_for(
         named.identifier,
@@ -127,6 +123,8 @@ def _study(header: Header, destination: Destination) -> Study:
         sex=named.sex,
         synthetic=destination.synthetic,
     )
+    if known := same.filter(patient=study.patient).first():
+        return lock_study(known.pk)
     study.save()
     return study
 

@@ -59,16 +59,16 @@ def receive(
     destination = filing.Destination(user, study.patient if study else patient, study, synthetic)
     results = []
     for path, name in files:
-        if is_clutter(name):
-            results.append(FileResult(name, Outcome.SKIPPED, "An index or system file."))
-            continue
         with TemporaryDirectory(dir=settings.SCRATCH_DIR) as scratch:
             for found in expand(path, Path(scratch), name):
                 try:
                     results.append(_receive_one(found, destination, modality, force))
                 except (UnreadableFile, filing.WrongPatient) as refusal:
-                    record(user, "upload.refused")
-                    results.append(FileResult(found.name, Outcome.REFUSED, str(refusal)))
+                    # A disc also holds an index and a viewer, and those are no fault.
+                    litter = found.path == path and is_clutter(name)
+                    outcome = Outcome.SKIPPED if litter else Outcome.REFUSED
+                    record(user, f"upload.{outcome}")
+                    results.append(FileResult(found.name, outcome, str(refusal)))
     return results
 
 

@@ -103,6 +103,10 @@ class Study(models.Model):
     def __str__(self) -> str:
         return str(self.id)
 
+    @property
+    def modality_list(self) -> list[str]:
+        return self.modalities.split()
+
 
 class Series(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)

@@ -18,14 +18,17 @@ def words(text: str) -> list[str]:
     return re.findall(r"[^\W_]+", plain)
 
 
-def index(study: Study, *texts: str) -> None:
-    """Add to what finds this study. "MRN-0042" is also found by "mrn0042" and by "42"."""
+def terms_of(study: Study, *texts: str) -> list[SearchTerm]:
+    """Besides by its words, "MRN-0042" is found by "mrn0042" and by "42"."""
     terms = set()
     for parts in map(words, texts):
         for term in (*parts, "".join(parts)):
             terms.update((term, term.lstrip("0")))
-    rows = [SearchTerm(study=study, term=term.encode()) for term in terms if term]
-    SearchTerm.objects.bulk_create(rows, ignore_conflicts=True)
+    return [SearchTerm(study=study, term=term.encode()) for term in terms if term]
+
+
+def index(study: Study, *texts: str) -> None:
+    SearchTerm.objects.bulk_create(terms_of(study, *texts), ignore_conflicts=True)
 
 
 def reindex(study: Study) -> None:

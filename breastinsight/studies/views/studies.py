@@ -133,7 +133,7 @@ def _uploaded(results: list[intake.FileResult]) -> Response:
     studies = dict.fromkeys(result.image.series.study_id for result in results if result.image)
     body: dict[str, Any] = UploadResultSerializer({"files": results, "studies": studies}).data
     refusals = [result.reason for result in results if result.outcome == intake.Outcome.REFUSED]
-    if not studies and (refusals or not results):
-        return Response({"detail": refusals[0] if refusals else "It holds no image.", **body}, 400)
+    if refusals and not studies:
+        return Response({"detail": refusals[0], **body}, 400)
     stored = any(result.outcome == intake.Outcome.STORED for result in results)
     return Response(body, 201 if stored else 200)

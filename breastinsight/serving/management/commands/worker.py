@@ -1,4 +1,5 @@
 import os
+import warnings
 from typing import Any
 
 from django.core.management import BaseCommand, CommandParser
@@ -16,6 +17,8 @@ class Command(BaseCommand):
     def handle(self, *args: Any, queue: str, **options: Any) -> None:
         # The checks import every view, which a worker has no use for.
         os.environ["CELERY_SKIP_CHECKS"] = "1"
+        # Its advice, the --uid option, is not one that this command has.
+        warnings.filterwarnings("ignore", "You're running the worker with superuser")
         if queue == "analysis":
             from breastinsight.analyses.runner import warm_up
 
