@@ -1,9 +1,10 @@
 """What every app's API shares: how errors are answered, and who is asking."""
 
+import errno
 from typing import Any, cast
 
 from django.conf import settings
-from django.core.exceptions import TooManyFilesSent
+from django.core.exceptions import RequestDataTooBig, TooManyFilesSent
 from rest_framework import status
 from rest_framework.exceptions import APIException, ValidationError
 from rest_framework.negotiation import DefaultContentNegotiation
@@ -22,6 +23,15 @@ class Conflict(APIException):
     default_code = "conflict"
 
 
+class TooLarge(APIException):
+    status_code = status.HTTP_413_REQUEST_ENTITY_TOO_LARGE
+
+
+class DiskFull(APIException):
+    status_code = status.HTTP_507_INSUFFICIENT_STORAGE
+    default_detail = "The server's disk is full. Once there is room, send this again."
+
+
 class AlwaysJson(DefaultContentNegotiation):
     """A client that accepts only image/png must reach the view that serves one."""
 
@@ -31,6 +41,14 @@ class AlwaysJson(DefaultContentNegotiation):
 
 def signed_in_user(request: Request) -> User:
     return cast(User, request.user)
+
+
+def limit_size(request: Request, most_bytes: int) -> None:
+    """Call before reading an upload, which would first be written to disk whole."""
+    if int(request.META.get("CONTENT_LENGTH") or 0) > most_bytes:
+        raise TooLarge(
+            f"The upload is over the limit of {most_bytes >> 20:,} MB. Send it in parts."
+        )
 
 
 def validated(serializer: type[Serializer], data: Any) -> dict[str, Any]:
@@ -46,6 +64,10 @@ def handle_exception(error: Exception, context: dict[str, Any]) -> Response | No
 
     if isinstance(error, UnreadableFile):
         error = Conflict(str(error))
+    elif isinstance(error, OSError) and error.errno == errno.ENOSPC:
+        error = DiskFull()
+    elif isinstance(error, RequestDataTooBig):
+        error = TooLarge(f"The request is over {settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20} MB.")
     elif isinstance(error, TooManyFilesSent):
         most = settings.DATA_UPLOAD_MAX_NUMBER_FILES
         error = ValidationError(f"Send at most {most} files at a time, or send a ZIP.")

@@ -27,5 +27,8 @@ def main() -> None:
     elif command == "demo":
         data_folder.prepare(throwaway.enter())
     else:
-        data_folder.prepare(data_folder.location())
+        try:
+            data_folder.prepare(data_folder.location())
+        except OSError as error:
+            sys.exit(f"The data folder cannot be used ({error}). Set BREASTINSIGHT_DATA_DIR.")
     execute_from_command_line()

@@ -6,11 +6,10 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
 from celery.worker import state as worker
 
 from breastinsight.analyses import jobs
+from breastinsight.analyses.heatmaps import heatmap_fields
 from breastinsight.analyses.models import Analysis
 from breastinsight.analyses.tasks import analyse_waiting
 from breastinsight.analyses.volumes import arrange
@@ -95,13 +94,11 @@ def _analyse(job: Analysis) -> Outcome:
 
 
 def _stored(prediction: Prediction) -> dict[str, Any]:
-    levels = np.round(prediction.heatmap.values * 255).astype(np.uint8)
     return {
         "model_version": ModelVersion.objects.get(identity=prediction.model),
         "p_malignant": prediction.p_malignant,
         "verdict": prediction.verdict.value,
         "needs_review": prediction.uncertainty.needs_review,
         "prediction": prediction.model_dump(mode="json"),
-        "heatmap": cv2.imencode(".png", levels)[1].tobytes(),
-        "heatmap_region": [int(value) for value in prediction.heatmap.region],
+        **heatmap_fields(prediction.heatmap),
     }

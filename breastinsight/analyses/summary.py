@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from django.db.models import Max
+from django.utils import timezone
 
 from breastinsight.analyses.models import Analysis, Finding
 from breastinsight.quality.observations import observe
 from breastinsight.reviews.consensus import in_disagreement
-from breastinsight.reviews.models import Evidence, FindingClass, Flag, Label
+from breastinsight.reviews.models import Evidence, FindingClass, Flag, Label, Reading
 from breastinsight.studies.models import Image, Standing, Study
 from ml.inference.prediction import Verdict
 
@@ -127,15 +127,19 @@ def _why(finding: Finding) -> str:
     return " ".join(sentences)
 
 
+def _covers(reading: Reading, findings: list[Finding]) -> bool:
+    """A signature does not cover a finding or a result that came after it."""
+    times = [finding.created_at for finding in findings]
+    times += [f.analysis.finished_at or timezone.now() for f in findings if f.analysis]
+    return reading.signed_at is not None and reading.signed_at >= max(times)
+
+
 def _reads(study: Study, findings: list[Finding]) -> dict[str, bool]:
     labels: dict[Any, list[Label]] = {}
     for label in Label.objects.filter(finding__study=study, withdrawn_at=None):
         labels.setdefault(label.finding_id, []).append(label)
     signatures = list(study.readings.exclude(signed_at=None))
-    # A signature does not cover an image that came after it.
-    images = Image.objects.filter(series__study=study)
-    newest = signatures and images.aggregate(at=Max("created_at"))["at"]
-    signed = any(reading.signed_at >= newest for reading in signatures)
+    signed = any(_covers(reading, findings) for reading in signatures)
     biopsied = {
         pk for pk, said in labels.items() if any(s.evidence == Evidence.PATHOLOGY for s in said)
     }

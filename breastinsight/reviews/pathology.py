@@ -55,8 +55,6 @@ class PreviewRow:
 
 
 def preview(table: bytes) -> list[PreviewRow]:
-    if len(table) > MAX_BYTES:
-        raise ValidationError(f"The file is larger than {MAX_BYTES // 2**20} MB.")
     try:
         rows = read_table(table, ["patient", "side", "result"], ALIASES)
     except TableError as error:
@@ -156,6 +154,8 @@ def _judge(row: PreviewRow, findings: list[Finding]) -> tuple[Match, str]:
         return Match.AMBIGUOUS, "Several findings fit. Choose the one that was sampled."
     if _recorded(finding) == row.value:
         return Match.ALREADY_RECORDED, "This result is already recorded."
+    if len({finding.study.patient_id for finding in findings}) > 1:
+        return Match.AMBIGUOUS, "Several patients here have this number. Check the name."
     if finding.study.patient.identifier.casefold() != row.patient.casefold():
         return Match.AMBIGUOUS, "The patient's number is written differently here. Check the name."
     if not finding.laterality:

@@ -17,18 +17,20 @@ from reportlab.pdfbase.ttfonts import TTFont
 from reportlab.platypus import Flowable, Image, KeepInFrame, Paragraph, SimpleDocTemplate, Table
 
 from breastinsight.accounts.models import User
+from breastinsight.analyses.heatmaps import stored_heatmap
 from breastinsight.analyses.models import Finding
 from breastinsight.analyses.summary import telling_findings
-from breastinsight.reviews.key_image import key_pictures
 from breastinsight.reviews.models import Evidence, FindingClass, Label
 from breastinsight.studies.models import Side, Study
+from breastinsight.studies.pictures import pictures
+from ml.imaging.isolation import isolated
 
 NOTICE = (
     "BreastInsight is decision support for research and evaluation, not a certified medical "
     "device. Its score is not a BI-RADS likelihood; the reader assigns BI-RADS."
 )
 WIDTH, MARGIN = 174 * mm, 18 * mm
-PICTURE_SIDE = 84 * mm
+PICTURE_SIDE, PICTURE_PIXELS = 84 * mm, 900
 MOST_FINDINGS = 16
 
 # PDF's built-in fonts lack most letters of most names. Matplotlib carries a font that has them,
@@ -115,12 +117,16 @@ def _pictures(finding: Finding) -> Flowable:
         "The image, within its scan area.",
         "Grad-CAM: brighter areas moved the score more.",
     )
+    heatmap = stored_heatmap(finding.analysis)
+    made = isolated(
+        pictures, finding.image.path, finding.frame, PICTURE_PIXELS, finding.roi, heatmap
+    )
     cells = [
         [
             Image(io.BytesIO(picture), PICTURE_SIDE, PICTURE_SIDE, "proportional"),
             _text(caption, SMALL),
         ]
-        for picture, caption in zip(key_pictures(finding), captions, strict=False)
+        for picture, caption in zip(made, captions, strict=False)
     ]
     return Table([cells], WIDTH / 2, style=FLUSH, hAlign="LEFT")
 

@@ -11,7 +11,7 @@ from rest_framework.views import APIView
 
 from breastinsight.accounts.policy import CLINICAL, RADIOLOGISTS
 from breastinsight.analyses.models import Finding
-from breastinsight.api import signed_in_user, validated
+from breastinsight.api import limit_size, signed_in_user, validated
 from breastinsight.audit.services import record
 from breastinsight.reviews import labels, pathology, readings, serializers
 from breastinsight.reviews.disclosure import require_disclosed
@@ -102,8 +102,9 @@ class PathologyPreview(APIView):
     )
     def post(self, request: Request) -> Response:
         """Match a laboratory's table to findings. Nothing is recorded."""
+        limit_size(request, pathology.MAX_BYTES)
         file = validated(serializers.PathologyFileSerializer, request.data)["file"]
-        rows = pathology.preview(file.read(pathology.MAX_BYTES + 1))
+        rows = pathology.preview(file.read())
         record(signed_in_user(request), "pathology.previewed", rows=len(rows))
         return Response(serializers.PathologyPreviewSerializer({"rows": rows}).data)
 

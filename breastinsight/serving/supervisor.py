@@ -27,12 +27,13 @@ class Child:
 
     def start(self) -> None:
         self.started_at = time.monotonic()
-        # In a session of its own, it gets no Ctrl-C from the terminal, and heads a process group.
+        # A group of its own keeps the terminal's Ctrl-C from it. Not a session: Linux shares
+        # the processor equally between sessions, whatever their niceness.
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "breastinsight", *self.command.split()],
             stdin=subprocess.PIPE,
             env={**os.environ, SUPERVISED: "1", "PYTHONPATH": os.pathsep.join(sys.path)},
-            start_new_session=True,
+            process_group=0,
         )
         psutil.Process(self.process.pid).nice(os.nice(0) + self.niceness)
 
@@ -77,9 +78,9 @@ def end_with_supervisor() -> None:
 
     def watch() -> None:
         os.read(0, 1)
-        os.killpg(0, signal.SIGTERM)
+        os.killpg(os.getpid(), signal.SIGTERM)
         time.sleep(GRACE_SECONDS)
-        os.killpg(0, signal.SIGKILL)
+        os.killpg(os.getpid(), signal.SIGKILL)
 
     if os.environ.pop(SUPERVISED, None):
         threading.Thread(target=watch, daemon=True).start()

@@ -11,7 +11,7 @@ from django.core.files.storage import default_storage
 from django.utils.crypto import salted_hmac
 
 from breastinsight.studies.models import Image, Study
-from breastinsight.studies.pictures import jpeg, reduced
+from breastinsight.studies.pictures import pictures
 from ml.imaging.deidentify import deidentify
 from ml.imaging.isolation import isolated
 from ml.imaging.reading import read_frame
@@ -29,7 +29,7 @@ def thumbnail(image: Image) -> bytes:
     name = _thumbnail_name(image)
     if default_storage.exists(name) and (kept := Path(default_storage.path(name)).read_bytes()):
         return kept
-    made = jpeg(isolated(reduced, image.path, image.frames // 2, THUMBNAIL_SIDE)[0])
+    [made] = isolated(pictures, image.path, image.frames // 2, THUMBNAIL_SIDE)
     default_storage.save(name, ContentFile(made))
     return made
 

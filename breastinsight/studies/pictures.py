@@ -1,4 +1,4 @@
-"""Small pictures of a scan. These run in the decoding process, so they know nothing of Django."""
+"""Small JPEGs of a scan area. They are made in the decoding process, which has no Django."""
 
 from pathlib import Path
 
@@ -8,18 +8,32 @@ import numpy as np
 from ml.imaging.levels import to_uint8
 from ml.imaging.reading import read_scan
 from ml.imaging.scan import Box
+from ml.inference.overlay import overlay
+from ml.inference.prediction import Heatmap
+
+BOX_COLOUR = (248, 189, 56)  # blue, green, red
 
 
-def reduced(path: Path, frame: int, longest_side: int) -> tuple[np.ndarray, Box]:
-    """The scan area as 8-bit RGB, without the banner around it, and where that area lies."""
+def pictures(
+    path: Path,
+    frame: int,
+    longest_side: int,
+    box: Box | None = None,
+    heatmap: Heatmap | None = None,
+) -> list[bytes]:
+    """The frame without the banner around it and, given a heat map, the same under that."""
     scan = read_scan(path, frame)
-    x, y, w, h = scan.scan_area
-    scale = longest_side / max(w, h)
-    size = (max(1, round(w * scale)), max(1, round(h * scale)))
+    forms = [scan.pixels, overlay(scan, heatmap)] if heatmap else [scan.pixels]
+    return [_jpeg(pixels, scan.scan_area, longest_side, box) for pixels in forms]
+
+
+def _jpeg(pixels: np.ndarray, area: Box, longest_side: int, box: Box | None) -> bytes:
+    scale = longest_side / max(area.w, area.h)
+    size = (max(1, round(area.w * scale)), max(1, round(area.h * scale)))
     smoothing = cv2.INTER_AREA if scale < 1 else cv2.INTER_CUBIC
-    pixels = to_uint8(cv2.resize(scan.pixels[y : y + h, x : x + w], size, interpolation=smoothing))
-    return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB), scan.scan_area
-
-
-def jpeg(pixels: np.ndarray) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))[1].tobytes()
+    small = to_uint8(cv2.resize(area.crop(pixels), size, interpolation=smoothing))
+    small = cv2.cvtColor(small, cv2.COLOR_RGB2BGR if small.ndim == 3 else cv2.COLOR_GRAY2BGR)
+    if box:
+        placed = [round(n * scale) for n in (box.x - area.x, box.y - area.y, box.w, box.h)]
+        cv2.rectangle(small, placed, BOX_COLOUR, 3)
+    return cv2.imencode(".jpg", small)[1].tobytes()

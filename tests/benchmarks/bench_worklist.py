@@ -120,8 +120,8 @@ def main():
         (small, few, rows), (large, many, more) = (result[name] for result in results)
         verdict = "" if large / small <= TARGET else "MISS"
         print(
-            f"{name:26}{small * 1000:6.1f} ms{large * 1000:7.1f} ms{large / small:8.2f} {verdict:11}"
-            f"{few:3},{many:3}   {rows}, {more}"
+            f"{name:26}{small * 1000:6.1f} ms{large * 1000:7.1f} ms{large / small:8.2f} "
+            f"{verdict:11}{few:3},{many:3}   {rows}, {more}"
         )
 
 

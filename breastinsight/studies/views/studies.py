@@ -21,7 +21,7 @@ from breastinsight.analyses.study_serializers import (
 )
 from breastinsight.analyses.worklist import VIEWS, worklist
 from breastinsight.analyses.worklist_csv import csv_lines
-from breastinsight.api import signed_in_user, validated
+from breastinsight.api import limit_size, signed_in_user, validated
 from breastinsight.audit.services import record, record_view
 from breastinsight.paging import Pages, capped_count
 from breastinsight.reviews.disclosure import disclose, disclose_export
@@ -36,6 +36,7 @@ from breastinsight.studies.serializers import (
     UploadSerializer,
 )
 from breastinsight.studies.views.searching import SEARCH, search_text
+from ml.imaging import limits
 
 UPLOADED = {200: UploadResultSerializer, 201: UploadResultSerializer}
 
@@ -78,6 +79,7 @@ class StudyViewSet(viewsets.GenericViewSet):
     @extend_schema(request=UploadSerializer, responses=UPLOADED)
     def create(self, request: Request) -> Response:
         """Upload images, DICOM files or ZIPs. Whatever is answered as stored will be analysed."""
+        limit_size(request, limits.ARCHIVE_BYTES)
         form = validated(UploadSerializer, request.data)
         files = [intake.Incoming(Path(f.temporary_file_path()), f.name) for f in form.pop("files")]
         return _uploaded(intake.receive(files, signed_in_user(request), **form))

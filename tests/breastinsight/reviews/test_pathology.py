@@ -51,7 +51,10 @@ def test_whatever_is_in_doubt_is_left_to_a_person(reader):
     finding(reader, "TWO", "L", AccessionNumber="X2")
     for patient, side in [("NOSIDE", ""), ("00123", "L"), ("SPLIT", "L"), ("RIGHT", "R")]:
         finding(reader, patient, side)
+    finding(reader, "SHARED", "L", PatientName="Test^One")
+    finding(reader, "SHARED", "R", PatientName="Test^Two")
     expected = {
+        "SHARED,L,benign": "ambiguous",
         "TWO,L,benign": "ambiguous",
         "TWO,L,benign,X2": "matched",
         "NOSIDE,L,benign": "ambiguous",

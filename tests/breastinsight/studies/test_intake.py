@@ -32,6 +32,11 @@ def test_a_file_that_is_not_an_image_says_so_and_leaves_nothing(reader):
     assert not Study.objects.exists() and not Patient.objects.exists()
 
 
+def test_an_upload_past_the_limit_is_refused_before_it_is_read(reader):
+    response = reader.post("/api/v1/studies/", format="multipart", CONTENT_LENGTH=str(2**40))
+    assert (response.status_code, "limit" in response.json()["detail"]) == (413, True)
+
+
 def test_each_file_of_a_disc_gets_its_own_result(reader):
     good = dicom()
     disc = zipped(

@@ -7,7 +7,7 @@ from http.client import HTTPConnection
 from typing import Any
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, call_command, get_commands
+from django.core.management import BaseCommand, CommandError, call_command
 from django.db import connection
 
 from breastinsight.accounts.services import setup_needed, setup_token
@@ -53,6 +53,7 @@ class Command(BaseCommand):
         settings.SCRATCH_DIR.mkdir()
         self.say(f"Preparing the data folder, {settings.DATA_DIR}")
         call_command("migrate", verbosity=0, skip_checks=True)
+        call_command("clearsessions")
         install_shipped_bundles()
         try:
             for version in active_versions().values():
@@ -66,14 +67,12 @@ class Command(BaseCommand):
 
     def supervise(self) -> None:
         stopping = threading.Event()
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stopping.set())
         children: list[Child] = []
         announced = False
         try:
-            children.extend(
-                Child(*child) for child in CHILDREN.items() if child[0].split()[0] in get_commands()
-            )
+            children.extend(Child(command, niceness) for command, niceness in CHILDREN.items())
             while not stopping.wait(0.2):
                 for child in children:
                     child.keep_alive()

@@ -1,3 +1,6 @@
+import resource
+import threading
+from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
@@ -5,6 +8,9 @@ from django.conf import settings
 from django.core.management import BaseCommand
 from django.core.wsgi import get_wsgi_application
 from gunicorn.app.base import BaseApplication
+
+from breastinsight.studies.pictures import pictures
+from ml.imaging.isolation import isolated
 
 
 class Server(BaseApplication):
@@ -24,7 +30,9 @@ class Server(BaseApplication):
             self.cfg.set(name, value)
 
     def load(self) -> Any:
-        import_module(settings.ROOT_URLCONF)  # so that the first request does not pay for it
+        # So that the first request does not pay for the views' imports, nor for the decoder's.
+        import_module(settings.ROOT_URLCONF)
+        threading.Thread(target=isolated, args=(callable, pictures), daemon=True).start()
         return get_wsgi_application()
 
 
@@ -33,4 +41,8 @@ class Command(BaseCommand):
     requires_system_checks = []
 
     def handle(self, *args: Any, **options: Any) -> None:
+        # Each file of an upload stays open until it is stored; the usual limit is 1024 or 256.
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 10_000), hard))
         Server().run()
