@@ -31,7 +31,10 @@ def with_new_adapters(parent: ModelVersion, adapters: Arrays, cases: list[CaseRe
     try:
         bundle = refit(bundle, list(calibration.values()))
     except TooFewCases as error:
-        note = f"It keeps the forest, calibration and thresholds of {parent}. {error}"
+        note = (
+            f"It keeps the forest, calibration and thresholds of {parent}, "
+            f"as this site has too few calibration cases. {error}"
+        )
         return Draft(bundle, parent, note, cases)
     note = f"Forest, calibration and thresholds were refitted on {len(calibration)} local cases."
     return Draft(bundle, parent, note, cases, calibration)

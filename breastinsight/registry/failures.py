@@ -2,7 +2,7 @@
 
 import logging
 
-from federation.coordinator.link import LinkUnavailable
+from federation.coordinator.errors import LinkUnavailable
 from federation.runs import RunFailed
 from ml.models.backbones import BackboneUnavailable
 from ml.models.bundle import BundleError

@@ -16,7 +16,7 @@ from ml.imaging.isolation import isolated
 from ml.imaging.reading import inspect_file
 from ml.imaging.scan import UnreadableFile
 from ml.models.tasks import Task
-from ml.training.examples import load_mask
+from ml.training.examples import load_mask, load_scan
 from ml.training.manifest import Case, ManifestError, check_labels
 from ml.training.splits import training_cases
 
@@ -70,17 +70,15 @@ def _row(case: Case, task: Task, secret: bytes) -> ImportedCase:
     if case.modality not in (None, task.modality):
         raise ManifestError(f"{case.origin}: this is {case.modality}, not {task.modality}.")
     try:
-        header, picture, first_frame = isolated(inspect_file, case.path)
+        inspection = isolated(inspect_file, case.path)
     except UnreadableFile as error:
         raise ManifestError(f"{case.origin}: {error}") from error
-    frame = first_frame if case.frame is None else case.frame
+    header, picture = inspection.header, inspection.digest
+    frame = inspection.frame if case.frame is None else case.frame
     if frame >= header.frames:
         raise ManifestError(f"{case.origin}: the image has no frame {frame}.")
     if case.roi and (case.roi.x >= header.columns or case.roi.y >= header.rows):
         raise ManifestError(f"{case.origin}: the roi lies outside the image.")
-    mask = load_mask(case)
-    if mask is not None and mask.shape != (header.rows, header.columns):
-        raise ManifestError(f"{case.origin}: the mask and the image differ in size.")
     return ImportedCase(
         task=task.name,
         patient_key=patient_key(secret, case.patient),
@@ -98,6 +96,6 @@ def _store_files(case: Case, row: ImportedCase, secret: bytes) -> None:
         copy_deidentified(case.path, folder / row.file, secret)
     except UnreadableFile as error:
         raise ManifestError(f"{case.origin}: {error}") from error
-    if (mask := load_mask(case)) is not None:
+    if case.masks and (mask := load_mask(case, load_scan(case))) is not None:
         row.mask = f"imported/{row.id}-mask.png"
         (folder / row.mask).write_bytes(cv2.imencode(".png", mask * 255)[1].tobytes())

@@ -1,6 +1,6 @@
 from typing import Any
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, Subquery, UUIDField
 from django_filters.rest_framework import DjangoFilterBackend
 from drf_spectacular.utils import extend_schema
 from rest_framework import viewsets
@@ -80,7 +80,8 @@ class VersionViewSet(viewsets.ReadOnlyModelViewSet):
         version = self.get_object()
         findings = Finding.objects.filter(pk=OuterRef("case"))
         uses = version.case_uses.annotate(
-            study=Subquery(findings.values("study")), finding=Subquery(findings.values("pk"))
+            study=Subquery(findings.values("study"), output_field=UUIDField()),
+            finding=Subquery(findings.values("pk")),
         )
         page = serializers.CaseUseSerializer(self.paginate_queryset(uses), many=True).data
         record(signed_in_user(request), "model.cases_viewed", version)

@@ -2,12 +2,15 @@
 
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from filelock import FileLock
 
-from federation.coordinator.link import Coordinator
 from federation.site.folder import Site
+
+if TYPE_CHECKING:
+    from federation.coordinator.link import Coordinator
 
 # Seconds of silence after which the federation service counts as down.
 SERVICE_SILENCE = 15
@@ -21,7 +24,10 @@ def site_folder() -> Site:
     return Site(_root() / "site")
 
 
-def coordinator() -> Coordinator:
+def coordinator() -> "Coordinator":
+    # Flower takes a second to import, and most processes never need it.
+    from federation.coordinator.link import Coordinator
+
     return Coordinator(_root() / "coordinator")
 
 

@@ -12,7 +12,9 @@ from federation.site.folder import Site
 
 LARGEST_KIT = 64 * 1024
 _ADDRESS = re.compile(
-    r"(?:https://)?(?P<host>[a-z0-9][a-z0-9.-]{0,252}|\[[0-9a-f:]+\])(?::(?P<port>[0-9]{1,5}))?/?"
+    r"(https://)?"
+    r"(?P<host>[a-z0-9-]{1,63}(\.[a-z0-9-]{1,63})*|\[[0-9a-f:]+\])"
+    r"(:(?P<port>[0-9]{1,5}))?/?"
 )
 
 
@@ -31,7 +33,7 @@ def split_address(text: str) -> tuple[str, int]:
 class Kit(BaseModel):
     format: Literal[1] = 1
     site_name: str = Field(min_length=1, max_length=100)
-    address: str
+    address: str = Field(max_length=280)
     # The coordinator's own certificate authority. The site trusts no other.
     authority: str = Field(min_length=1)
     token: str = Field(max_length=200)

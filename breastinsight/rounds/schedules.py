@@ -1,6 +1,7 @@
 """Schedules, as rows that django-celery-beat reads."""
 
 import json
+import re
 import uuid
 from datetime import datetime, timedelta
 from typing import Any
@@ -25,6 +26,8 @@ def parse_cron(text: str) -> dict[str, str]:
     if len(text.split()) != len(CRON_FIELDS):
         raise ValueError("Give five fields: minute, hour, day, month and weekday, as in 0 2 * * 6.")
     fields = dict(zip(CRON_FIELDS, text.lower().split(), strict=True))
+    # cron also takes 7 for Sunday; Celery does not.
+    fields["day_of_week"] = re.sub(r"(^|,|[1-6]-)7\b", r"\g<1>0", fields["day_of_week"])
     try:
         crontab(**fields).remaining_estimate(timezone.now())
     except (ParseException, ValueError) as error:

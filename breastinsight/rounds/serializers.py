@@ -140,7 +140,9 @@ class FederationSerializer(serializers.Serializer):
 
 class CoordinateSerializer(serializers.Serializer):
     site_name = serializers.CharField(max_length=100)
-    address = serializers.CharField(help_text="host:port, as other hospitals will dial it.")
+    address = serializers.CharField(
+        max_length=280, help_text="host:port, as other hospitals will dial it."
+    )
     link_port = port(default=9092, help_text="The SuperLink's, on loopback.")
     gateway_port = port(
         required=False,

@@ -20,7 +20,7 @@ from breastinsight.rounds.membership import gateway_host
 from breastinsight.rounds.models import Federation, Run, Site
 from breastinsight.rounds.offers import refresh_offers
 from breastinsight.rounds.runs import receive_results
-from federation.coordinator.link import LinkUnavailable
+from federation.coordinator.errors import LinkUnavailable
 from federation.processes import LOOPBACK, stop
 
 logger = logging.getLogger(__name__)

@@ -17,7 +17,7 @@ from breastinsight.rounds.kits import Kit
 from breastinsight.rounds.models import Site
 from breastinsight.rounds.selectors import SiteState, coordinated_federation, state_of
 from federation.config import MAX_SITES
-from federation.coordinator.link import InvalidKey, LinkUnavailable
+from federation.coordinator.errors import InvalidKey, LinkUnavailable
 
 INVITATION_LIFE = timedelta(days=14)
 

@@ -71,7 +71,7 @@ def _carry_out(run: Run) -> None:
     except Stopped:
         return _end(run, Run.State.STOPPED)
     except TooFewCases as error:
-        return _end(run, Run.State.SKIPPED, str(error))
+        return _end(run, Run.State.SKIPPED, f"This site has too few calibration cases. {error}")
     except Exception as error:
         return _end(run, Run.State.FAILED, explain(error))
 

@@ -21,6 +21,8 @@ from ml.training.manifest import Case
 FEWEST_PATIENTS = 5
 # A smaller difference is no gain or loss, however sure it is.
 NOTICEABLE = 0.01
+# A loss counts as a trade while it is at most this many times the gain that it bought.
+STEEPEST_TRADE = 3
 
 
 class Standing(StrEnum):
@@ -187,7 +189,12 @@ def _verdict(measures: Sequence[Measure]) -> tuple[Standing, list[str]]:
         return {m.name: m.title for m in measures if m.standing is standing}
 
     better, worse, open_ = map(titled, (Standing.BETTER, Standing.WORSE, Standing.INCONCLUSIVE))
-    traded = [name for name in worse if RULES[name].trades_with in better]
+    size = {m.name: abs(m.difference or 0) for m in measures}
+    traded = [
+        name
+        for name in worse
+        if (gain := RULES[name].trades_with) in better and size[name] <= STEEPEST_TRADE * size[gain]
+    ]
     if lost := [title for name, title in worse.items() if name not in traded]:
         return Standing.WORSE, [f"Shown to be worse: {'; '.join(lost)}."]
     reasons = [f"Shown to be better: {'; '.join(better.values())}."] if better else []

@@ -1,0 +1,1 @@
+from tests.labelled import admin, hospital  # noqa: F401
