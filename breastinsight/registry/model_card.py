@@ -7,6 +7,7 @@ from rest_framework import serializers
 from breastinsight.registry.models import CaseUse, ModelVersion, Split
 from breastinsight.registry.selectors import lineage
 from breastinsight.registry.serializers import GateSerializer, VersionNameSerializer
+from ml.evaluation.summary import FIGURE_TITLES
 from ml.models.bundle import Bundle
 
 
@@ -57,6 +58,7 @@ class ModelCardSerializer(serializers.Serializer):
     training_data = CardSourceSerializer(many=True)
     limits = serializers.ListField(child=serializers.CharField())
     results = CardResultSerializer(many=True)
+    figure_titles = serializers.DictField(child=serializers.CharField())
     results_of = VersionNameSerializer(
         allow_null=True, help_text="The ancestor that was measured, where it was not this version."
     )
@@ -73,6 +75,7 @@ def model_card(version: ModelVersion) -> dict[str, Any]:
         **{name: getattr(version, name) for name in own},
         "training_cases": trained_on.values("case").distinct().count(),
         "results": Bundle.load(shipped.path).description.results,
+        "figure_titles": FIGURE_TITLES,
         "results_of": None if shipped == version else shipped,
         "gate": getattr(version, "gate", None),
     }

@@ -55,7 +55,8 @@ class Site(models.Model):
 class Schedule(models.Model):
     """What to run. When, and whether, is kept in beat's own table."""
 
-    periodic_task = models.OneToOneField(PeriodicTask, models.CASCADE)
+    # The default reverse name would hide PeriodicTask.schedule, which beat reads.
+    periodic_task = models.OneToOneField(PeriodicTask, models.CASCADE, related_name="training")
     task = models.CharField(max_length=40)
     federated = models.BooleanField()
     rounds = models.PositiveSmallIntegerField()

@@ -1,9 +1,9 @@
-import json
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
 import pytest
 from django_celery_beat.models import PeriodicTask
+from django_celery_beat.schedulers import ModelEntry
 
 from breastinsight.celery import app
 from breastinsight.rounds.models import Run
@@ -16,7 +16,9 @@ def add(admin, **chosen):
 
 
 def tick(periodic):
-    app.tasks[periodic.task](*json.loads(periodic.args))
+    """What beat does when the time comes."""
+    entry = ModelEntry(periodic, app)
+    app.tasks[entry.task](*entry.args)
 
 
 def test_the_next_run_is_in_the_sites_time_zone(hospital, admin, settings):
