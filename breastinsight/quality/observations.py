@@ -14,6 +14,7 @@ from breastinsight.studies.models import Study
 
 Status = Analysis.Status
 
+ANSWERED = (Status.ANALYSED, Status.REFUSED)
 READS = (Evidence.BLIND_READ, Evidence.INFORMED_READ)
 AGE_BANDS_START = (40, 50, 60, 70)
 
@@ -22,13 +23,12 @@ def observe(study: Study) -> None:
     """Call with the study locked, after any change to it. Phantoms are never observed."""
     if study.synthetic:
         return
-    answered = Analysis.objects.filter(status__in=(Status.ANALYSED, Status.REFUSED))
-    answers = answered.select_related("model_version").defer("heatmap", "prediction")
+    answers = Analysis.objects.filter(status__in=ANSWERED).select_related("model_version")
     findings = (
-        study.findings.filter(analysis__in=answered)
+        study.findings.filter(analysis__status__in=ANSWERED)
         .select_related("image")
         .prefetch_related(
-            Prefetch("analyses", answers.order_by("created_at")),
+            Prefetch("analyses", answers.defer("heatmap", "prediction").order_by("created_at")),
             Prefetch("labels", Label.objects.filter(withdrawn_at=None)),
         )
     )

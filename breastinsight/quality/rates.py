@@ -56,11 +56,11 @@ class Rate(NamedTuple):
 
     @property
     def low(self) -> float:
-        return wilson(self.events, self.total)[0]
+        return round(wilson(self.events, self.total)[0], 6)
 
     @property
     def high(self) -> float:
-        return wilson(self.events, self.total)[1]
+        return round(wilson(self.events, self.total)[1], 6)
 
 
 class Tally(Counter[str]):

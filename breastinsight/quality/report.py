@@ -27,12 +27,19 @@ def report(observations: QuerySet[Observation]) -> dict[str, Any]:
     return {
         "overall": merged((None, tally) for _, tally in cells).get(None, Tally()).rates,
         "groups": {
-            dimension: [{"name": name, "rates": found[name].rates} for name in sorted(found)]
+            dimension: [
+                {"name": name, "rates": found[name].rates}
+                for name in sorted(found, key=_unknown_last)
+            ]
             for dimension, found in groups.items()
         },
         **_timeline(observations),
         "calibration": _calibration(observations),
     }
+
+
+def _unknown_last(name: str) -> tuple[bool, str]:
+    return not name, name
 
 
 def _timeline(observations: QuerySet[Observation]) -> dict[str, Any]:
