@@ -2,20 +2,12 @@
 
 from typing import Any
 
-from django.db.models import QuerySet
 from rest_framework import serializers
 from rest_framework.pagination import BasePagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from breastinsight.api import validated
-
-COUNT_CAP = 1000
-
-
-def capped_count(rows: QuerySet) -> int:
-    """An exact count reads every match, and nobody needs one past the cap."""
-    return rows.order_by().values("pk")[:COUNT_CAP].count()
 
 
 class PageQuerySerializer(serializers.Serializer):
@@ -29,13 +21,14 @@ class Pages(BasePagination):
         page, size = query["page"], query["page_size"]
         start = (page - 1) * size
         rows = list(queryset[start : start + size + 1])
-        count = len(rows) if page == 1 and len(rows) <= size else capped_count(queryset)
+        more = len(rows) > size
+        # An exact total would read every match, so `count` is of the rows up to this page's end.
         self.position = {
             "page": page,
             "page_size": size,
-            "has_next": len(rows) > size,
-            "count": count,
-            "count_is_capped": count >= COUNT_CAP,
+            "has_next": more,
+            "count": start + len(rows[:size]) if rows else 0,
+            "count_is_capped": more,
         }
         return rows[:size]
 

@@ -32,7 +32,7 @@ class BearerAuthentication(OAuth2Authentication):
 
 
 class BearerScheme(DjangoOAuthToolkitScheme):
-    target_class = BearerAuthentication
+    target_class = f"{__name__}.BearerAuthentication"
 
     def get_security_requirement(self, auto_schema: Any) -> dict[str, list[str]]:
         return {"oauth2": []}

@@ -127,6 +127,7 @@ def _require_editable(finding: Finding, user: User) -> None:
 
 def _analyse_like(finding: Finding, earlier: Analysis | None) -> None:
     if finding.kind != Finding.Kind.MASS:
+        finding.analyses.filter(status=Analysis.Status.QUEUED).delete()
         finding.analysis = None
         finding.save(update_fields=["analysis"])
     elif earlier:

@@ -40,7 +40,7 @@ def request(
         "interactive": interactive,
         "due_at": timezone.now() + (after or timedelta()),
     }
-    if not Analysis.objects.filter(pk=finding.analysis_id, status=Status.QUEUED).update(**wish):
+    if not finding.analyses.filter(status=Status.QUEUED).update(**wish):
         finding.analysis = Analysis.objects.create(finding=finding, **wish)
         # Should the broker be down, the upload still stands, and the next sweep finds the job.
         transaction.on_commit(lambda: analyse_waiting.delay(), robust=True)

@@ -86,8 +86,8 @@ def _analyser(bundles: tuple[Path, ...]) -> Analyser:
 
 def _analyse(job: Analysis) -> Outcome:
     finding = job.finding
-    if finding.image.series.is_volume and not finding.drawn and not job.interactive:
-        finding = arrange(finding)
+    if finding.image.series.is_volume and not finding.drawn:
+        finding = arrange(finding, to_key_slice=not job.interactive)
     scan = isolated(read_scan, finding.image.path, finding.frame)
     modality = Modality(job.requested_modality) if job.requested_modality else None
     return active_analyser().analyse(scan, modality, finding.roi, force=job.force)

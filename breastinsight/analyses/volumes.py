@@ -7,8 +7,8 @@ from ml.imaging.isolation import isolated
 from ml.imaging.series import arrange_series
 
 
-def arrange(finding: Finding) -> Finding:
-    """Put an MRI series' slices in order, and move its finding to the key slice."""
+def arrange(finding: Finding, *, to_key_slice: bool) -> Finding:
+    """Put an MRI series' slices in order, and move its finding unless a reader placed it."""
     images = {image.path: image for image in finding.image.series.images.all()}
     arrangement = isolated(arrange_series, list(images))
     for phase, slices in enumerate(arrangement.phases):
@@ -19,7 +19,7 @@ def arrange(finding: Finding) -> Finding:
         finding = locked_finding(finding.pk)
         Image.objects.bulk_update(images.values(), ["phase", "position"], batch_size=200)
         # A label belongs to the slice that its reader saw.
-        if not finding.labels.filter(withdrawn_at=None).exists():
+        if to_key_slice and not finding.labels.filter(withdrawn_at=None).exists():
             finding.image, finding.frame = images[arrangement.key.path], arrangement.key.frame
             finding.save(update_fields=["image", "frame"])
         study = Study.objects.filter(pk=finding.study_id)

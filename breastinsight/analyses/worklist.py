@@ -8,8 +8,9 @@ from django.db.models import Q, QuerySet
 from breastinsight.accounts.models import User
 from breastinsight.reviews.models import Reading
 from breastinsight.studies.models import Study
-from breastinsight.studies.search import matching_studies
+from breastinsight.studies.search import having, matching_studies
 
+COUNT_CAP = 1000
 VIEWS = {
     "all": Q(),
     "mine": Q(),
@@ -42,7 +43,7 @@ def worklist(
     mine = Reading.objects.filter(reader=user)
     studies = matching_studies(Study.objects.filter(VIEWS[view]), search)
     if view == "mine":
-        studies = studies.filter(pk__in=mine.filter(involved=True).values("study"))
+        studies = having(studies, [mine.filter(involved=True)], "study")
     wanted = {
         "modalities__contains": modality,
         "standing": standing,
@@ -59,4 +60,11 @@ def worklist(
         if standing:
             committed = mine.filter(committed=True).values("study")
             studies = studies.filter(Q(p_malignant=None) | Q(pk__in=committed))
-    return studies.prefetch_related("patient").order_by(*fields)
+    return studies.order_by(*fields)
+
+
+def counts(user: User) -> dict[str, int]:
+    """The size of each view, up to a cap: an exact count would read every row."""
+    views: dict[str, QuerySet] = {view: Study.objects.filter(rule) for view, rule in VIEWS.items()}
+    views["mine"] = Reading.objects.filter(reader=user, involved=True)
+    return {view: rows.values("pk")[:COUNT_CAP].count() for view, rows in views.items()}

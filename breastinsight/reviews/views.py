@@ -1,3 +1,4 @@
+from typing import Any
 from uuid import UUID
 
 from django.http import FileResponse, Http404
@@ -57,7 +58,8 @@ class FlagDetail(APIView):
     def delete(self, request: Request, id: UUID) -> Response:
         """Withdraw your own."""
         user = signed_in_user(request)
-        labels.withdraw(get_object_or_404(self.model, pk=id, author=user, withdrawn_at=None), user)
+        own: Any = get_object_or_404(self.model, pk=id, author=user, withdrawn_at=None)
+        labels.withdraw(own, user)
         return Response(status=204)
 
 

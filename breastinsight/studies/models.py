@@ -84,7 +84,9 @@ class Study(models.Model):
 
     class Meta:
         indexes = [
-            models.Index(fields=["priority", "created_at", "modalities"]),
+            models.Index(
+                fields=["priority", "created_at", "modalities", "date"], name="study_priority"
+            ),
             models.Index(fields=["created_at"]),
             models.Index(fields=["read", "created_at"]),
             models.Index(fields=["date", "created_at"]),

@@ -8,7 +8,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from breastinsight.studies.models import Image, Patient, SearchTerm, Study
 
 MAX_WORDS = 8
-# A word with more matches than this is quicker to test row by row than to list.
+# At 100,000 studies, the two ways of `having` take about as long for this many matches.
 COMMON = 2000
 
 
@@ -20,7 +20,7 @@ def words(text: str) -> list[str]:
 
 def terms_of(study: Study, *texts: str) -> list[SearchTerm]:
     """Besides by its words, "MRN-0042" is found by "mrn0042" and by "42"."""
-    terms = set()
+    terms: set[str] = set()
     for parts in map(words, texts):
         for term in (*parts, "".join(parts)):
             terms.update((term, term.lstrip("0")))
@@ -51,8 +51,19 @@ def _matching(rows: QuerySet, text: str, owner: str) -> QuerySet:
     if not prefixes:
         return rows.none() if text.strip() else rows
     hits = [SearchTerm.objects.filter(term__gte=p, term__lt=p + b"\xff") for p in prefixes]
-    counts = [terms.values("pk")[:COMMON].count() for terms in hits]
-    if min(counts) < COMMON:
-        rarest = hits.pop(counts.index(min(counts)))
-        rows = rows.filter(pk__in=rarest.values(owner))
-    return rows.filter(*(Exists(terms.filter(**{owner: OuterRef("pk")})) for terms in hits))
+    return having(rows, hits, owner)
+
+
+def having(rows: QuerySet, relations: list[QuerySet], owner: str) -> QuerySet:
+    """The rows that are the `owner` of something in each relation, quickly for a first page.
+
+    A rare relation is listed, and its rows sorted. A common one is tested on the rows in their
+    order, which soon fills a page. SQLite cannot tell which case it has.
+    """
+    common = [related[COMMON - 1 :].exists() for related in relations]
+    if not all(common):
+        rare = relations.pop(common.index(False))
+        rows = rows.filter(pk__in=rare.values(owner))
+    return rows.filter(
+        *(Exists(related.filter(**{owner: OuterRef("pk")})) for related in relations)
+    )

@@ -34,6 +34,7 @@ rng = random.Random(0)
 NAMES = ["".join(rng.choices(string.ascii_lowercase, k=7)) for _ in range(5000)]
 # Zipf's law: the first name is borne by about a tenth of patients, the tenth by a hundredth.
 FREQUENCIES = [1 / rank for rank in range(1, len(NAMES) + 1)]
+LAST_WEEK = date.today() - timedelta(days=7)
 CASES = {
     "first page": ("studies/", ""),
     "fifth page": ("studies/?page=5", ""),
@@ -44,6 +45,7 @@ CASES = {
     "one modality": ("studies/?modality=mammography", ""),
     "one standing": ("studies/?standing=low_suspicion", ""),
     "last 30 days": (f"studies/?date_from={date.today() - timedelta(days=30)}", ""),
+    "two days": (f"studies/?date_from={LAST_WEEK}&date_to={LAST_WEEK + timedelta(days=1)}", ""),
     "counts of the views": ("studies/counts/", ""),
     "search: patient ID": ("studies/", "MRN-0000500"),
     "search: commonest name": ("studies/", NAMES[0]),

@@ -32,7 +32,7 @@ def postgresql():
     initdb = shutil.which("initdb") or shutil.which("initdb", path=debian)
     if not initdb:
         pytest.skip("needs PostgreSQL's server programs")
-    programs, port = Path(initdb).parent, str(free_port())
+    programs, port = Path(initdb).resolve().parent, str(free_port())
     with tempfile.TemporaryDirectory() as folder:
         # PostgreSQL refuses to run as root.
         options = {"cwd": folder, "user": "postgres" if os.getuid() == 0 else None}

@@ -122,7 +122,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='study',
-            index=models.Index(fields=['priority', 'created_at', 'modalities'], name='studies_stu_priorit_ab1e37_idx'),
+            index=models.Index(fields=['priority', 'created_at', 'modalities', 'date'], name='study_priority'),
         ),
         migrations.AddIndex(
             model_name='study',

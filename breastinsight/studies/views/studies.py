@@ -19,11 +19,11 @@ from breastinsight.analyses.study_serializers import (
     StudySerializer,
     WorklistQuerySerializer,
 )
-from breastinsight.analyses.worklist import VIEWS, worklist
+from breastinsight.analyses.worklist import counts, worklist
 from breastinsight.analyses.worklist_csv import csv_lines
 from breastinsight.api import limit_size, signed_in_user, validated
 from breastinsight.audit.services import record, record_view
-from breastinsight.paging import Pages, capped_count
+from breastinsight.paging import Pages
 from breastinsight.reviews.disclosure import disclose, disclose_export
 from breastinsight.studies import intake, patients
 from breastinsight.studies.files import deidentified_archive
@@ -54,7 +54,10 @@ class StudyViewSet(viewsets.GenericViewSet):
     def list(self, request: Request) -> Response:
         """The worklist, most urgent first."""
         user = signed_in_user(request)
-        page = self.paginate_queryset(_worklist(request)) or []
+        # Sorting ids alone keeps whole rows and their patients out of the sort.
+        ids = self.paginate_queryset(_worklist(request).values_list("pk", flat=True)) or []
+        found = self.get_queryset().in_bulk(ids)
+        page = [found[pk] for pk in ids if pk in found]
         disclose(user, page)
         record_view(user, "worklist.viewed")
         return self.get_paginated_response(StudyRowSerializer(page, many=True).data)
@@ -63,15 +66,14 @@ class StudyViewSet(viewsets.GenericViewSet):
     @action(detail=False)
     def counts(self, request: Request) -> Response:
         """How many studies each view holds, up to 1000."""
-        user = signed_in_user(request)
-        return Response({view: capped_count(worklist(user, view=view)) for view in VIEWS})
+        return Response(counts(signed_in_user(request)))
 
     @extend_schema(parameters=[WorklistQuerySerializer, SEARCH], responses={(200, "text/csv"): str})
     @action(detail=False)
     def export(self, request: Request) -> StreamingHttpResponse:
         """The worklist as CSV, with the same filters."""
         user = signed_in_user(request)
-        lines = csv_lines(disclose_export(user, _worklist(request)))
+        lines = csv_lines(disclose_export(user, _worklist(request).select_related("patient")))
         record(user, "worklist.exported")
         headers = {"Content-Disposition": 'attachment; filename="worklist.csv"'}
         return StreamingHttpResponse(lines, content_type="text/csv; charset=utf-8", headers=headers)

@@ -110,7 +110,7 @@ def test_filters_sorting_and_pages(reader):
     for query in ("modality=mammography", "standing=suspicious", "date_to=2021-01-01"):
         assert ids(reader, query) == [old]
     first, second = (get(reader, f"studies/?page_size=1&page={page}") for page in (1, 2))
-    assert (first["count"], first["has_next"], second["has_next"]) == (2, True, False)
+    assert (first["has_next"], second["has_next"], second["count"]) == (True, False, 2)
     assert "View" in reader.get("/api/v1/studies/?view=odd").json()["detail"]
 
 

@@ -3,6 +3,7 @@ import shutil
 import signal
 import socket
 import threading
+from contextlib import suppress
 from http.client import HTTPConnection
 from typing import Any
 
@@ -37,8 +38,10 @@ class Command(BaseCommand):
                 fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise CommandError(f"A server is already running on {settings.DATA_DIR}.") from None
-            self.prepare()
-            self.supervise()
+            with suppress(KeyboardInterrupt):
+                self.prepare()
+                self.supervise()
+        self.say("Stopped.")
 
     def prepare(self) -> None:
         try:
@@ -81,7 +84,6 @@ class Command(BaseCommand):
                     announced = True
         finally:
             stop(children)
-        self.say("Stopped.")
 
     def announce(self) -> None:
         lines = ["", f"BreastInsight is running at {settings.SITE_URL} (Ctrl-C stops it)."]
