@@ -15,11 +15,13 @@ interface Props {
 
 export function DropAnywhere({ title, children, onFiles }: Props) {
   const [over, setOver] = useState(false);
-  useWindowEvent("dragover", (event) => {
+  function accept(event: DragEvent) {
     if (!event.dataTransfer?.types.includes("Files")) return;
     event.preventDefault();
     setOver(true);
-  });
+  }
+  useWindowEvent("dragenter", accept);
+  useWindowEvent("dragover", accept);
   useWindowEvent("drop", (event) => {
     event.preventDefault();
     setOver(false);

@@ -22,8 +22,15 @@ const STATUSES: Record<Row["status"], { label: string; color: string }> = {
   already_recorded: { label: "Already recorded", color: "gray" },
 };
 
-function describe({ date, modality, number, laterality }: Row["candidates"][number]): string {
+function describe({
+  patient_name,
+  date,
+  modality,
+  number,
+  laterality,
+}: Schemas["Candidate"]): string {
   return joined(
+    patient_name,
     formatDate(date),
     modalityName(modality),
     sideName(laterality),
@@ -43,9 +50,11 @@ export function Preview({
   const record = api.useMutation("post", "/api/v1/pathology/", {
     onSuccess: ({ recorded }) => onRecorded(recorded),
   });
-  const entries = rows.flatMap(({ line, status, value, finding, result }) => {
+  const entries = rows.flatMap(({ line, status, value, finding, side, result }) => {
     const target = status === "matched" ? finding : chosen[line];
-    return target && value ? [{ finding: target, value, note: result }] : [];
+    return target && value
+      ? [{ finding: target, value, side: side as "L" | "R" | "", note: result }]
+      : [];
   });
   const ready = entries.length > 0 && !record.isPending;
   const submit = () => record.mutate({ body: { entries } });

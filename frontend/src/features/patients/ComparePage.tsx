@@ -15,7 +15,7 @@ import { type Study, studyQuery } from "@/features/reading/study";
 import { useFocus } from "@/features/reading/useFocus";
 import type { Stage, Tool } from "@/features/viewer/Stage";
 import { Toolbar } from "@/features/viewer/Toolbar";
-import { modalityName, patientName } from "@/features/worklist/labels";
+import { modalityNames, patientName } from "@/features/worklist/labels";
 import { StandingBadge } from "@/features/worklist/standing";
 import { useKeys } from "@/keys/useKeys";
 
@@ -32,7 +32,8 @@ function Comparison({ patient }: { patient: PatientHistory }) {
   const [tool, setTool] = useState<Tool>("window");
   const [active, setActive] = useState(0);
   const [latest, ...priors] = patient.studies;
-  const prior = priors.find(({ modality }) => modality === latest?.modality) ?? priors[0];
+  const prior =
+    priors.find(({ modalities }) => modalities[0] === latest?.modalities[0]) ?? priors[0];
   const back = () => navigate(`/patients/${patient.id}`);
   useKeys("Priors", [
     { keys: ["t"], label: "Turn to the other study", run: () => setActive(1 - active) },
@@ -100,7 +101,7 @@ function Side({
           value={id}
           data={rows.map((row) => ({
             value: row.id,
-            label: joined(formatDate(row.date), modalityName(row.modality), row.title),
+            label: joined(formatDate(row.date), modalityNames(row.modalities), row.title),
           }))}
           onChange={({ currentTarget }) => {
             setId(currentTarget.value);

@@ -56,7 +56,11 @@ export function Fusion({ side, fusion }: Props) {
               formatDate(input.date),
               input.weight.toFixed(2),
               formatScore(input.p_malignant),
-              <StandingBadge standing={input.verdict} />,
+              input.forced ? (
+                <Badge color="yellow">Against advice</Badge>
+              ) : (
+                <StandingBadge standing={input.verdict} />
+              ),
             ]),
           }}
         />

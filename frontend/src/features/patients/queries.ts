@@ -5,7 +5,7 @@ import { api, type Schemas } from "@/api/client";
 import { formatDate, joined } from "@/components/format";
 import { searchHeader } from "@/components/SearchBox";
 
-export type PatientHistory = Schemas["PatientDetail"];
+export type PatientHistory = Schemas["PatientHistory"];
 
 export function usePatients(search: string, page = 1) {
   const request = { params: { query: { page } }, headers: searchHeader(search) };

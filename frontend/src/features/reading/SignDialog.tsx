@@ -44,7 +44,7 @@ export function SignDialog({ study, birads, onClose }: Props) {
           body: {
             birads: field("birads"),
             impression: field("impression"),
-          } as Schemas["SignRequest"],
+          } as Schemas["SignatureRequest"],
         })
       }
     >
@@ -68,7 +68,7 @@ export function SignDialog({ study, birads, onClose }: Props) {
         label="Impression"
         name="impression"
         rows={4}
-        maxLength={1000}
+        maxLength={4000}
         defaultValue={earlier?.impression}
       />
       {earlier?.signed_at && (

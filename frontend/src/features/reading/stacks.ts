@@ -28,8 +28,9 @@ export interface Stack {
 function slidesOf(image: Image): Slide[] {
   const { id, rows, columns, channels, bits, row_spacing, column_spacing } = image;
   const spacing = row_spacing && column_spacing ? [row_spacing, column_spacing] : null;
+  const window = { width: image.window_width, level: image.window_centre };
   return Array.from({ length: image.frames }, (_, frame) => ({
-    ...{ image, frame, rows, columns, channels, bits, spacing },
+    ...{ image, frame, rows, columns, channels, bits, window, spacing },
     url: `/api/v1/images/${id}/frames/${frame}/`,
   }));
 }

@@ -16,8 +16,10 @@ export function standingOf({ analysis }: Finding): Standing {
   if (analysis.withheld) return "withheld";
   const { status, result } = analysis;
   if (result) {
-    const doubted = result.uncertainty.needs_review && result.verdict !== "suspicious";
-    return doubted ? "uncertain" : result.verdict;
+    if (result.verdict === "suspicious") return "suspicious";
+    // A low score on an image that the model does not know is no reassurance.
+    const unfounded = analysis.forced && result.verdict === "low_suspicion";
+    return result.uncertainty.needs_review || unfounded ? "uncertain" : result.verdict;
   }
   if (status === "queued" || status === "running") return "pending";
   return status === "failed" || status === "needs_roi" ? status : "not_analysed";

@@ -17,6 +17,12 @@ const at = (id: string) => ({ params: { path: { id } } });
 /** What a reader does to the findings of `study`, and the history of it, across cases, for undo. */
 export function useActions(study: string, open: (study: string) => void) {
   const history = useRef<Done[]>([]);
+  // A deleted finding comes back under a new id, which the earlier steps of the history must follow.
+  const restored = useRef(new Map<string, string>());
+  const idNow = (id: string): string => {
+    const successor = restored.current.get(id);
+    return successor ? idNow(successor) : id;
+  };
   const [status, setStatus] = useState({ said: "", study, undoable: false });
   // One scope runs the writes in the order of the keys, however fast those come.
   const { mutateAsync, isPending } = useMutation({
@@ -39,7 +45,7 @@ export function useActions(study: string, open: (study: string) => void) {
   }
 
   const patch = (id: string, body: FindingChange) =>
-    client.PATCH("/api/v1/findings/{id}/", { ...at(id), body });
+    client.PATCH("/api/v1/findings/{id}/", { ...at(idNow(id)), body });
 
   return {
     status,
@@ -55,7 +61,7 @@ export function useActions(study: string, open: (study: string) => void) {
         );
       }),
 
-    flag: (finding: Finding, body: Schemas["FlagRequest"]) =>
+    flag: (finding: Finding, body: Schemas["NewFlagRequest"]) =>
       perform(async () => {
         const { id } = await dataOf(
           client.POST("/api/v1/findings/{id}/flags/", { ...at(finding.id), body }),
@@ -69,7 +75,7 @@ export function useActions(study: string, open: (study: string) => void) {
       perform(async () => {
         const finding = await dataOf(client.POST("/api/v1/findings/", { body }));
         remember(`Finding ${finding.number} is added.`, () =>
-          client.DELETE("/api/v1/findings/{id}/", at(finding.id)),
+          client.DELETE("/api/v1/findings/{id}/", at(idNow(finding.id))),
         );
         onAdded(finding);
       }),
@@ -89,9 +95,10 @@ export function useActions(study: string, open: (study: string) => void) {
     remove: ({ id, number, image, frame, box, kind, laterality }: Finding) =>
       perform(async () => {
         await client.DELETE("/api/v1/findings/{id}/", at(id));
-        remember(`Finding ${number} is deleted.`, () =>
-          client.POST("/api/v1/findings/", { body: { image, frame, box, kind, laterality } }),
-        );
+        remember(`Finding ${number} is deleted.`, async () => {
+          const body = { image, frame, box: box ?? undefined, kind, laterality };
+          restored.current.set(id, (await dataOf(client.POST("/api/v1/findings/", { body }))).id);
+        });
       }),
 
     analyse: (finding: Finding, body: Schemas["AnalyseRequest"]) =>

@@ -15,6 +15,7 @@ type Analyse = (request: Schemas["AnalyseRequest"]) => void;
 
 const MEANINGS: Partial<Record<Standing, string>> = {
   suspicious: "The score is past the model’s threshold for suspicion.",
+  uncertain: "The score is under the threshold for suspicion, but cannot be relied on.",
   indeterminate: "The model cannot set this aside as low suspicion.",
   low_suspicion: "The score is low. That does not rule out a cancer.",
   pending: "The result will appear here.",
@@ -25,7 +26,7 @@ const MEANINGS: Partial<Record<Standing, string>> = {
 export function ResultPanel({ finding, analyse }: { finding: Finding; analyse: Analyse }) {
   const { analysis } = finding;
   const result = analysis?.result;
-  const standing = result?.verdict ?? standingOf(finding);
+  const standing = standingOf(finding);
   const unscored = `The model knows masses only, so this ${finding.kind} is recorded and has no score.`;
   const reasons = result?.uncertainty.needs_review ? result.uncertainty.reasons : [];
   return (

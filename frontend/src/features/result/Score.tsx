@@ -12,7 +12,8 @@ type Result = Schemas["Result"];
 const at = (p: number) => `${p * 100}%`;
 
 function spread(scores: number[]): string {
-  return [...new Set([Math.min(...scores), Math.max(...scores)].map(formatScore))].join("–");
+  const ends = [Math.min(...scores), Math.max(...scores)];
+  return [...new Set(ends.map((p) => p.toFixed(2)))].join("–");
 }
 
 export function Score({ result }: { result: Result }) {
@@ -22,16 +23,18 @@ export function Score({ result }: { result: Result }) {
   return (
     <>
       <div>
-        <Group justify="space-between" align="baseline" wrap="nowrap">
-          <Text size="sm" c="dimmed">
-            <Text span fz="1.75rem" fw={600} c="bright" lh={1} mr={6} data-score>
-              {formatScore(p_malignant)}
+        <Group gap="sm" wrap="nowrap">
+          <Text fz="2rem" fw={600} c="bright" lh={1} data-score>
+            {formatScore(p_malignant)}
+          </Text>
+          <div>
+            <Text size="sm" lh={1.3}>
+              Malignancy score
             </Text>
-            malignancy score
-          </Text>
-          <Text size="xs" c="dimmed">
-            90% interval {spread([low, high])}
-          </Text>
+            <Text size="xs" c="dimmed" lh={1.3}>
+              90% interval {spread([low, high])}
+            </Text>
+          </div>
         </Group>
         <div className={classes.scale} aria-hidden>
           <Box bg="teal.8" w={at(thresholds.low_suspicion)} />
@@ -64,22 +67,27 @@ export function Score({ result }: { result: Result }) {
         ))}
       </dl>
 
-      <dl className={classes.rows} aria-label="Agreement and uncertainty">
-        <Dots name="members" scores={Object.values(members)} title={memberScores.join("\n")} />
-        <Dots
-          name="views"
-          scores={views}
-          title="The score of each flipped, turned or shifted copy of the image"
-        />
-        <dt>Uncertainty</dt>
-        <dd
-          title={`In nats. Review starts at ${thresholds.entropy.toFixed(2)} and ${thresholds.mutual_information.toFixed(3)}.`}
-          className={classes.words}
-        >
-          Entropy {uncertainty.entropy.toFixed(2)} · mutual info.{" "}
-          {uncertainty.mutual_information.toFixed(3)}
-        </dd>
-      </dl>
+      <div>
+        <Text size="xs" c="dimmed" fw={600} mb={2}>
+          Agreement, in raw scores before calibration
+        </Text>
+        <dl className={classes.rows}>
+          <Dots name="members" scores={Object.values(members)} title={memberScores.join("\n")} />
+          <Dots
+            name="views"
+            scores={views}
+            title="The score of each flipped, turned or shifted copy of the image"
+          />
+          <dt>Uncertainty</dt>
+          <dd
+            title={`In nats. Review starts at ${thresholds.entropy.toFixed(2)} and ${thresholds.mutual_information.toFixed(3)}.`}
+            className={classes.words}
+          >
+            Entropy {uncertainty.entropy.toFixed(2)} · mutual info.{" "}
+            {uncertainty.mutual_information.toFixed(3)}
+          </dd>
+        </dl>
+      </div>
 
       <Text size="xs" c="dimmed">
         <Anchor

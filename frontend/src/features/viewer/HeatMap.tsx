@@ -6,8 +6,8 @@ import { send } from "@/api/client";
 import type { Box } from "./geometry";
 import classes from "./viewer.module.css";
 
-// Matplotlib's "plasma" (CC0): lightness rises steadily, so it reads with any colour vision.
-export const SCALE = ["#0d0887", "#7e03a8", "#cc4778", "#f89540", "#f0f921"];
+// From Matplotlib's "plasma" (CC0): lightness rises steadily, so it reads with any colour vision.
+export const SCALE = ["#46039f", "#8f0da4", "#cc4778", "#f2844b", "#fdc328"];
 
 function canvasOf(width: number, height: number) {
   const canvas = new OffscreenCanvas(width, height);

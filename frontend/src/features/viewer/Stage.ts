@@ -18,7 +18,7 @@ export interface View {
   index: number;
   /** From image pixels, counted from the top left corner, to CSS pixels in the viewport. */
   matrix: DOMMatrix;
-  window: { width: number; level: number };
+  window: Frame["window"];
   inverted: boolean;
   /** The reader must be told of a mirrored picture, since it swaps the anatomy's sides. */
   flipped: boolean;
@@ -115,8 +115,13 @@ export class Stage {
   /** Shifts the level by a share of the width, and scales the width. */
   adjustWindow(shift: number, scale: number): void {
     const { width, level } = this.view().window;
-    const [centre, half] = [level + shift * width, Math.max(1, (width * scale) / 2)];
-    this.viewport.setProperties({ voiRange: { lower: centre - half, upper: centre + half } });
+    this.setWindow({ width: Math.max(2, width * scale), level: level + shift * width });
+  }
+
+  private setWindow({ width, level }: Frame["window"]): void {
+    this.viewport.setProperties({
+      voiRange: { lower: level - width / 2, upper: level + width / 2 },
+    });
     this.viewport.render();
   }
 
@@ -133,8 +138,8 @@ export class Stage {
   reset(): void {
     this.viewport.setCamera({ flipHorizontal: false, flipVertical: false });
     this.viewport.resetCamera();
-    const upper = 2 ** (this.frames[0] as Frame).bits - 1;
-    this.viewport.setProperties({ invert: false, voiRange: { lower: 0, upper } });
+    this.viewport.setProperties({ invert: false });
+    this.setWindow((this.frames[this.viewport.getCurrentImageIdIndex()] as Frame).window);
     const lengths = annotation.state.getAnnotations(TOOLS.length.toolName, this.element) ?? [];
     for (const { annotationUID = "" } of [...lengths]) {
       annotation.state.removeAnnotation(annotationUID);

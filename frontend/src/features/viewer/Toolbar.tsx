@@ -91,13 +91,13 @@ export function Toolbar({ stage, tool, onTool, withBoxes, children }: Props) {
         run={() => stage.current?.invert()}
       />
       <ToolButton
-        icon={IconFlipVertical}
+        icon={IconFlipHorizontal}
         label="Flip left to right"
         shortcut="shift+h"
         run={() => stage.current?.flip("flipHorizontal")}
       />
       <ToolButton
-        icon={IconFlipHorizontal}
+        icon={IconFlipVertical}
         label="Flip top to bottom"
         shortcut="shift+v"
         run={() => stage.current?.flip("flipVertical")}

@@ -9,6 +9,8 @@ export interface Frame {
   columns: number;
   channels: number;
   bits: number;
+  /** The range of levels to show at first. */
+  window: { width: number; level: number };
   /** Millimetres between rows, then between columns. */
   spacing: readonly number[] | null;
 }
@@ -32,11 +34,11 @@ export function prefetchFrame(frame: Frame): void {
 }
 
 async function fetchImage(imageId: string): Promise<Types.IImage> {
-  const { url, rows, columns, channels, bits, spacing } = frames.get(imageId) as Frame;
+  const { url, rows, columns, channels, bits, window, spacing } = frames.get(imageId) as Frame;
   const bytes = await (await send(new Request(url))).arrayBuffer();
   const scalarData = bits > 8 ? new Uint16Array(bytes) : new Uint8Array(bytes);
   const size = { width: columns, height: rows, numberOfComponents: channels };
-  const levels = 2 ** bits;
+
   const image: Omit<Types.IImage, "getCanvas"> = {
     ...size,
     imageId,
@@ -48,9 +50,10 @@ async function fetchImage(imageId: string): Promise<Types.IImage> {
     slope: 1,
     intercept: 0,
     minPixelValue: 0,
-    maxPixelValue: levels - 1,
-    windowCenter: levels / 2,
-    windowWidth: levels,
+    maxPixelValue: 2 ** bits - 1,
+    // DICOM's linear function counts both ends of the range.
+    windowCenter: window.level + 0.5,
+    windowWidth: window.width + 1,
     voiLUTFunction: Enums.VOILUTFunctionType.LINEAR,
     rowPixelSpacing: spacing?.[0] ?? 1,
     columnPixelSpacing: spacing?.[1] ?? 1,

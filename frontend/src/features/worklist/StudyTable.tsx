@@ -5,7 +5,7 @@ import type { Schemas } from "@/api/client";
 import { count, formatDate, formatScore, joined, NONE } from "@/components/format";
 import { LinkTable, RowLink } from "@/components/LinkRows";
 
-import { modalityName, patientName } from "./labels";
+import { modalityNames, patientName } from "./labels";
 import { StandingBadge } from "./standing";
 import { Thumbnail } from "./Thumbnail";
 
@@ -56,7 +56,9 @@ function StudyRow({ row, search }: { row: Row; search: string }) {
         </Group>
       </Table.Td>
       <Table.Td>
-        <Text size="sm">{modalityName(row.modality) || NONE}</Text>
+        <Text size="sm" truncate>
+          {modalityNames(row.modalities) || NONE}
+        </Text>
         <Text size="xs" c="dimmed" truncate>
           {joined(formatDate(row.date), count(row.image_count, "image"))}
         </Text>
@@ -84,7 +86,7 @@ function StudyRow({ row, search }: { row: Row; search: string }) {
   );
 }
 
-export function Marks({ row }: { row: Row }) {
+function Marks({ row }: { row: Row }) {
   const tick = <IconCheck size="0.8rem" />;
   return (
     <Group gap={4}>

@@ -56,6 +56,7 @@ export function WorklistPage() {
   // The viewer is a large download: get it while the reader looks at the list.
   useEffect(() => void import("@/features/reading/RoomPage").catch(() => undefined), []);
 
+  const error: unknown = studies.error;
   const first = studies.data?.results.find((row) => !row.read_by_me);
   const start = () => first && navigate({ pathname: `/studies/${first.id}`, search });
   const showView = (view?: string | null) => select({ view: view === "all" ? null : view });
@@ -113,9 +114,9 @@ export function WorklistPage() {
         </Tabs.List>
         <Tabs.Panel value={selection.query.view ?? "all"} display="grid" style={{ gap: "0.75rem" }}>
           <Filters key={resets} />
-          {studies.data && studies.error && (
+          {studies.data && error !== null && (
             <Alert color="yellow" py="xs">
-              This list is no longer live. {messageOf(studies.error)}
+              This list is no longer live. {messageOf(error)}
             </Alert>
           )}
           <Panel p={0} style={{ overflowX: "auto" }} aria-busy={studies.isPlaceholderData}>

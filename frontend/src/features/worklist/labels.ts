@@ -11,6 +11,7 @@ export type Modality = keyof typeof MODALITIES;
 export const SIDES = { L: "Left", R: "Right" };
 
 export const modalityName = (modality: string) => MODALITIES[modality as Modality] ?? "";
+export const modalityNames = (modalities: string[]) => modalities.map(modalityName).join(", ");
 export const sideName = (side: string) => SIDES[side as keyof typeof SIDES] ?? "";
 
 export function patientName({ name, identifier }: Schemas["Patient"]): string {
