@@ -143,7 +143,7 @@ def unmask(
 ) -> np.ndarray:
     """The plain sum of the masked updates, from the shares that enough survivors opened."""
     context = round_context(model, roster)
-    total = np.sum(list(masked.values()), axis=0, dtype=WORD)
+    total: np.ndarray = np.stack(list(masked.values())).sum(axis=0, dtype=WORD)
     helpers = list(opened)[: threshold(len(roster))]
     for owner in helpers[0]:
         secret = combine_shares([shares[owner] for shares in helpers])

@@ -53,7 +53,7 @@ def running(command: list[str], log: Path, **environment: str) -> Iterator[subpr
             stdout=output,
             stderr=subprocess.STDOUT,
             env=os.environ | environment,
-            start_new_session=True,
+            process_group=0,
         )
     try:
         yield process

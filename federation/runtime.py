@@ -8,14 +8,11 @@ from pathlib import Path
 import httpx
 from flwr.common.constant import SubStatus
 from flwr.proto.runtime_pb2 import (
-    PullTaskInputRequest,
-    PullTaskInputResponse,
     PushTaskOutputRequest,
     SendTaskHeartbeatRequest,
 )
 from flwr.supercore.interceptors import SuperExecAuthHttpInterceptor
 from flwr.supercore.runtime import RuntimeHttpClient
-from flwr.supercore.task_identity import TaskIdentity
 
 _HEARTBEAT_SECONDS = 10
 
@@ -28,13 +25,8 @@ def executor_credentials(secret: Path) -> SuperExecAuthHttpInterceptor:
 
 
 @contextlib.contextmanager
-def holding_task(client: RuntimeHttpClient) -> Iterator[PullTaskInputResponse]:
+def holding_task(client: RuntimeHttpClient) -> Iterator[None]:
     """Keep the client's task alive for the length of the block, then report how it ended."""
-    task = client.PullTaskInput(PullTaskInputRequest())
-    # Flower stamps each new message from this process-wide identity.
-    TaskIdentity.task_id = task.task_id
-    TaskIdentity.run_id = task.run.run_id
-    TaskIdentity.node_id = task.context.node_id
     ended = threading.Event()
 
     def beat() -> None:
@@ -45,7 +37,7 @@ def holding_task(client: RuntimeHttpClient) -> Iterator[PullTaskInputResponse]:
     threading.Thread(target=beat, daemon=True).start()
     status = SubStatus.FAILED
     try:
-        yield task
+        yield
         status = SubStatus.COMPLETED
     finally:
         ended.set()

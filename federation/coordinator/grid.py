@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from flwr.app import Message
 from flwr.common.serde import run_from_proto
 from flwr.proto.message_pb2 import ConfirmMessageReceivedRequest, ObjectTree
-from flwr.proto.run_pb2 import Run
-from flwr.proto.runtime_pb2 import PullAppMessagesRequest
+from flwr.proto.runtime_pb2 import PullAppMessagesRequest, PullTaskInputRequest
 from flwr.supercore.inflatable.inflatable_object import iterate_object_tree
 from flwr.supercore.inflatable.inflatable_protobuf_utils import make_pull_object_fn_protobuf
 from flwr.supercore.inflatable.inflatable_utils import (
@@ -15,6 +14,7 @@ from flwr.supercore.inflatable.inflatable_utils import (
     inflate_object_from_contents,
 )
 from flwr.supercore.runtime import RuntimeHttpClient
+from flwr.supercore.task_identity import TaskIdentity
 from flwr.superlink.grid import HttpGrid
 
 
@@ -31,14 +31,18 @@ class LinkGrid(HttpGrid):
     def client(self) -> RuntimeHttpClient:
         return self._runtime_client
 
-    def attach(self, run: Run) -> None:
-        self.set_run(run_from_proto(run))
+    def begin(self) -> None:
+        task = self.client.PullTaskInput(PullTaskInputRequest())
+        self.set_run(run_from_proto(task.run))
+        # Flower stamps each new message from this process-wide identity.
+        TaskIdentity.task_id, TaskIdentity.run_id = task.task_id, task.run.run_id
+        TaskIdentity.node_id = task.context.node_id
 
     def pull_messages(self, message_ids: Iterable[str]) -> list[Message]:
         """The replies that are complete. Flower's own would wait on a site that died mid-upload."""
         announced = self.client.PullMessages(PullAppMessagesRequest(message_ids=message_ids))
-        uploading = self._uploading + [(tree, {}) for tree in announced.message_object_trees]
-        self._uploading = []
+        self._uploading += [(tree, {}) for tree in announced.message_object_trees]
+        uploading, self._uploading = self._uploading, []
         replies = []
         for tree, contents in uploading:
             try:

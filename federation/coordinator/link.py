@@ -157,9 +157,9 @@ class Coordinator:
             raise LinkUnavailable("The Flower link did not start the run.")
         with (
             contextlib.closing(LinkGrid(self.address, authority, claim.token)) as grid,
-            holding_task(grid.client) as task,
+            holding_task(grid.client),
         ):
-            grid.attach(task.run)
+            grid.begin()
             yield grid
 
     @contextlib.contextmanager

@@ -23,15 +23,18 @@ class _Child:
         self._restart_at: float | None = None
         self._start()
 
-    def tend(self) -> None:
+    def tend(self) -> bool:
+        """Restart the process when it is due. True when it has just been found to have crashed."""
         now = time.monotonic()
         if self._restart_at is None and self.process.poll() is not None:
             lasted = now - self._started > _LONGEST_PAUSE
             self._pause = 1.0 if lasted else min(2 * self._pause, _LONGEST_PAUSE)
             self._restart_at = now + self._pause
+            return self.process.returncode != 0
         if self._restart_at is not None and now >= self._restart_at:
             self._restart_at = None
             self._start()
+        return False
 
     def _start(self) -> None:
         self.process = subprocess.Popen(self._command)
@@ -46,17 +49,17 @@ def main(folder: Path) -> None:
     secret = folder / "executor.secret"
     write_private(secret, secrets.token_bytes(32))
     port = free_port()
-    children = [
-        _Child(module_command(module, folder, port, secret))
-        for module in ("federation.site.supernode", "federation.site.executor")
-    ]
+    supernode = _Child(module_command("federation.site.supernode", folder, port, secret))
+    executor = _Child(module_command("federation.site.executor", folder, port, secret))
     try:
         while True:
             time.sleep(0.5)
-            for child in children:
-                child.tend()
+            supernode.tend()
+            if executor.tend():
+                # It would wait for ever for the answer that died with the executor.
+                supernode.process.terminate()
     finally:
-        for child in children:
+        for child in (executor, supernode):
             stop(child.process, patience=4)
 
 

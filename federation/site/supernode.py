@@ -2,12 +2,14 @@
 
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from flwr.supercore import heartbeat
 from flwr.supernode import fleet_http_connection, start_client_internal
 from flwr.supernode.cli import flower_supernode
+from flwr.supernode.nodestate import NodeState
 
 from federation.processes import LOOPBACK, end_with_parent
 from federation.site.folder import Site
@@ -17,31 +19,56 @@ _HEARTBEAT_SECONDS = 10
 _EAGER_SECONDS = 10
 
 
-def _quicken() -> None:
-    """Shorten two waits for which Flower 1.42 has no setting.
+class _TaskHeldBack:
+    """The node's state, but with a message's task kept back until the message is whole.
 
-    It polls every 3 s, which a round's four questions would each wait out, and its 30 s
+    Flower announces the task first. If a run is then stopped during the download, the executor
+    waits for parts that never come, or leaves a stale answer that puts the node one behind.
+    """
+
+    def __init__(self, state: NodeState) -> None:
+        self._state = state
+        self.task: dict[str, Any] = {}
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._state, name)
+
+    def create_task(self, **task: Any) -> int:
+        self.task = task
+        return 0
+
+    def finish_task(self, *_: Any, **__: Any) -> None:
+        """Called when the download failed, so there is no task to finish."""
+
+
+def _adjust_flower() -> None:
+    """Change what Flower 1.42 has no setting for.
+
+    It polls every 3 s, which each of a round's four questions would wait out, and its 30 s
     heartbeat hides a dead site for a minute.
     """
     heartbeat.HEARTBEAT_DEFAULT_INTERVAL = _HEARTBEAT_SECONDS
     fleet_http_connection.HEARTBEAT_DEFAULT_INTERVAL = _HEARTBEAT_SECONDS
-    pull = start_client_internal._pull_and_store_message
+    flowers_pull: Callable[..., int | None] = start_client_internal._pull_and_store_message
     just_answered = False
 
-    def pull_eagerly(**arguments: Any) -> int | None:
+    def pull(state: NodeState, **others: Any) -> int | None:
         nonlocal just_answered
+        held = _TaskHeldBack(state)
         until = time.monotonic() + (_EAGER_SECONDS if just_answered else 0)
-        while (run_id := pull(**arguments)) is None and time.monotonic() < until:
+        while (run_id := flowers_pull(state=held, **others)) is None and time.monotonic() < until:
             time.sleep(0.4)
         just_answered = run_id is not None
+        if just_answered:
+            state.create_task(**held.task)
         return run_id
 
-    start_client_internal._pull_and_store_message = pull_eagerly  # type: ignore[assignment]
+    start_client_internal._pull_and_store_message = pull  # type: ignore[assignment]
 
 
 def main(site: Site, port: str, secret: str) -> None:
     end_with_parent()
-    _quicken()
+    _adjust_flower()
     sys.argv = [
         "flower-supernode",
         f"--superlink={site.address}",

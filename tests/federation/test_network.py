@@ -6,6 +6,7 @@ import os
 import signal
 import time
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -19,6 +20,10 @@ from federation.simulation.network import running_sites
 from tests.federation.proxy import fleet_proxy
 
 pytestmark = pytest.mark.federation
+
+
+class Stop(Exception):
+    pass
 
 
 class Federation:
@@ -126,3 +131,84 @@ def test_a_run_aborts_before_unmasking_when_two_of_four_are_killed(federation, m
     assert "unmasking" not in stages
     assert not run.records()
     assert not any(federation.delivered(run))
+
+
+def once_at(stage, action):
+    pending = [action]
+
+    def on_progress(progress):
+        if progress.stage == stage and pending:
+            pending.pop()()
+
+    return on_progress
+
+
+def children(process):
+    return Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+
+
+@pytest.mark.full
+def test_a_site_whose_executor_dies_in_training_is_back_for_the_next_run(federation, make_run):
+    def executor_dies():
+        [pid] = [
+            pid
+            for pid in children(federation.processes[0])
+            if b"site.executor" in Path(f"/proc/{pid}/cmdline").read_bytes()
+        ]
+        os.kill(int(pid), signal.SIGKILL)
+
+    first, second = make_run("first"), make_run("second")
+    federation.coordinator.conduct(first, once_at("training", executor_dies))
+    federation.revive()
+    federation.coordinator.conduct(second, lambda _: None)
+    assert [run.records()[0].sites for run in (first, second)] == [3, 4]
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("polls", [2, 3, 4])
+def test_a_run_that_is_stopped_in_training_can_be_resumed_at_once(federation, make_run, polls):
+    reports = []
+
+    def stop(progress):
+        reports.append(progress.stage)
+        if reports.count("training") == polls:
+            raise Stop
+
+    run = make_run(epochs=5)
+    with pytest.raises(Stop):
+        federation.coordinator.conduct(run, stop)
+    assert not any(federation.delivered(run))
+    federation.coordinator.conduct(run, lambda _: None)
+    assert all(federation.delivered(run))
+
+
+@pytest.mark.full
+def test_sites_come_back_after_an_outage_longer_than_their_heartbeat(federation, make_run):
+    federation.link.terminate()
+    time.sleep(30)
+    federation.start_link()
+    run = make_run()
+    federation.coordinator.conduct(run, lambda _: None)
+    assert run.finished
+
+
+@pytest.mark.full
+def test_a_node_that_is_killed_outright_leaves_no_process_behind(federation):
+    left = [Path(f"/proc/{pid}/cmdline") for pid in children(federation.processes[0])]
+    assert len(left) == 2
+    federation.processes[0].kill()
+    federation.processes[0].wait()
+    deadline = time.monotonic() + 30
+    while any(path.exists() and path.read_bytes() for path in left):
+        assert time.monotonic() < deadline
+        time.sleep(0.5)
+
+
+@pytest.mark.full
+def test_a_site_that_is_revoked_during_a_round_is_left_out(federation, make_run):
+    run, revoked = make_run(), federation.nodes[0]
+    revoke = once_at("training", lambda: federation.coordinator.revoke(revoked))
+    federation.coordinator.conduct(run, revoke)
+
+    assert run.records()[0].absent == {str(revoked): "went offline"}
+    assert federation.delivered(run) == [False, True, True, True]
