@@ -17,6 +17,7 @@ import numpy as np
 from dicomanonymizer import simpledicomanonymizer as profile
 from PIL import Image
 from pydicom import DataElement, Dataset, FileMetaDataset, dcmwrite, uid
+from pydicom.tag import BaseTag
 
 from ml.imaging.formats.dicom import DicomSource
 from ml.imaging.formats.dicom_display import display_frame
@@ -51,24 +52,32 @@ def deidentify(source: Path, target: Path, secret: bytes) -> str:
         return _write_picture(opened, outside, target)
 
 
-def clean_tags(dataset: Dataset, secret: bytes) -> None:
+def _clean_tags(dataset: Dataset, secret: bytes) -> None:
     """The library applies its rules only at the top level, so each nested item is visited here."""
     for tag in list(dataset.keys()):
-        if tag.is_private or tag.group >> 8 in CURVES_AND_OVERLAYS:
+        try:
+            kept = _clean(dataset, tag, secret)
+        except Exception:  # What cannot be parsed cannot be shown to be harmless.
+            kept = False
+        if not kept:
             del dataset[tag]
-            continue
-        element, rule = dataset[tag], _rules().get((tag.group, tag.element))
-        if rule is profile.delete or not element.keyword:
-            del dataset[tag]
-        elif element.VR == "SQ":
-            if rule not in (None, profile.delete_or_empty_or_replace_UID):
-                element.clear()
-            for item in element.value:
-                clean_tags(item, secret)
-        elif element.VR == "UI":
-            _remap(element, secret)
-        elif rule and not element.is_empty:
-            rule(dataset, tag)
+
+
+def _clean(dataset: Dataset, tag: BaseTag, secret: bytes) -> bool:
+    rule = _rules().get((tag.group, tag.element))
+    if rule is profile.delete or tag.is_private or tag.group >> 8 in CURVES_AND_OVERLAYS:
+        return False
+    element = dataset[tag]
+    if element.VR == "SQ":
+        if rule not in (None, profile.delete_or_empty_or_replace_UID):
+            element.clear()
+        for item in element.value:
+            _clean_tags(item, secret)
+    elif element.VR == "UI":
+        _remap(element, secret)
+    elif rule and not element.is_empty:
+        rule(dataset, tag)
+    return bool(element.keyword) and element.VR != "UN"
 
 
 @cache
@@ -94,8 +103,8 @@ def _outside_tissue(source: Source) -> np.ndarray:
     """True where every frame is to be blanked."""
     header = source.header
     outside = np.zeros((header.rows, header.columns), bool)
-    if header.is_mri:
-        return outside
+    if header.is_mri and not _is_screen_capture(source):
+        return outside  # A reconstructed slice is scan from edge to edge.
     step = -(-header.frames // FRAMES_SAMPLED)
     sampled = (source.frame(index).windowed() for index in range(0, header.frames, step))
     brightest = np.maximum.reduce([to_uint8(to_grey(pixels)) for pixels in sampled])
@@ -109,12 +118,23 @@ def _outside_tissue(source: Source) -> np.ndarray:
     return outside
 
 
+def _is_screen_capture(source: Source) -> bool:
+    dataset = source.dataset if isinstance(source, DicomSource) else Dataset()
+    return str(dataset.get("SOPClassUID")).startswith(uid.SecondaryCaptureImageStorage)
+
+
 def _loose_marks(grey: np.ndarray) -> np.ndarray:
     """Small bright shapes on black: text in the corners that a fan or a breast leaves free."""
     lit = cv2.dilate((grey > DARK).astype(np.uint8), np.ones((3, 3), np.uint8))
     count, shapes, stats, _ = cv2.connectedComponentsWithStats(lit)
+    small = stats[:, cv2.CC_STAT_AREA] < 0.02 * grey.size
     bright = np.bincount(shapes[grey > TEXT_LEVEL], minlength=count) > 0
-    return (bright & (stats[:, cv2.CC_STAT_AREA] < 0.02 * grey.size))[shapes]
+    marks = (small & bright)[shapes].astype(np.uint8)
+    # An echo inside a cyst looks the same, and is a finding.
+    tissue, _ = cv2.findContours(lit * ~small[shapes], cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if tissue:
+        cv2.fillConvexPoly(marks, cv2.convexHull(np.concatenate(tissue)), [0])
+    return marks > 0
 
 
 def _write_picture(source: Source, outside: np.ndarray, target: Path) -> str:
@@ -150,7 +170,7 @@ def _write_dicom(source: DicomSource, outside: np.ndarray, target: Path, secret:
         pixel_data.write(b"\0" * (pixel_data.tell() % 2))
         pixel_data.seek(0)
 
-        clean_tags(dataset, secret)
+        _clean_tags(dataset, secret)
         if header.patient_id:  # Kept apart, so that a copy can still be split by patient.
             dataset.PatientID = _pseudonym(f"{header.issuer}|{header.patient_id}", secret).hex()
         _mark_as_cleaned(dataset)

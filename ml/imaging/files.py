@@ -1,5 +1,6 @@
 """Turn whatever was brought (a file, a folder, a ZIP, a disc) into a list of single files."""
 
+import io
 import shutil
 import tempfile
 import zipfile
@@ -9,6 +10,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from ml.imaging import limits
+from ml.imaging.scan import UnreadableFile
 
 ZIP_SIGNATURES = (b"PK\x03\x04", b"PK\x05\x06")
 ENCRYPTED = 0x1
@@ -21,6 +23,10 @@ DISC_SUFFIXES = {
     *(".app", ".bat", ".cab", ".chm", ".cmd", ".config", ".dll", ".exe", ".jar", ".msi", ".so"),
     *(".css", ".htm", ".html", ".ico", ".inf", ".ini", ".js", ".log", ".txt", ".xml"),
 }
+OVER_LIMIT = (
+    f"This archive unpacks to more than the limit of {limits.ARCHIVE_FILES:,} files,"
+    f" {limits.ARCHIVE_BYTES >> 30} GiB or {limits.ARCHIVE_RATIO} times its size."
+)
 
 
 class Found(NamedTuple):
@@ -35,6 +41,15 @@ class _Allowance:
 
     files: int
     size: int
+
+
+class _ArchiveFile(io.BufferedReader):
+    """zipfile reads an archive's index in one piece, and makes an object of each entry in it."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        if (size or 0) > limits.ARCHIVE_INDEX_BYTES:
+            raise UnreadableFile(OVER_LIMIT)
+        return super().read(size)
 
 
 def expand(path: Path, scratch: Path, name: str | None = None) -> Iterator[Found]:
@@ -82,16 +97,18 @@ def _file(
     if depth == limits.ARCHIVE_DEPTH:
         yield Found(name, path, f"Archives may be nested only {limits.ARCHIVE_DEPTH} deep.")
         return
-    try:
-        archive = zipfile.ZipFile(path)
-    except Exception:  # zipfile raises many kinds of error on damage.
-        yield Found(name, path, "This ZIP archive is damaged or cut short.")
-        return
     if allowance is None:
         size = max(limits.GIB, path.stat().st_size * limits.ARCHIVE_RATIO)
         allowance = _Allowance(limits.ARCHIVE_FILES, min(size, limits.ARCHIVE_BYTES))
-    with archive:
-        yield from _archive(archive, Found(name, path), scratch, allowance, depth)
+    with _ArchiveFile(io.FileIO(path)) as stream:
+        try:
+            archive = zipfile.ZipFile(stream)
+        except UnreadableFile as problem:
+            yield Found(name, path, str(problem))
+        except Exception:  # zipfile raises many kinds of error on damage.
+            yield Found(name, path, "This ZIP archive is damaged or cut short.")
+        else:
+            yield from _archive(archive, Found(name, path), scratch, allowance, depth)
 
 
 def _archive(
@@ -105,11 +122,7 @@ def _archive(
     members = [member for member in members if member.filename in wanted]
     size = sum(member.file_size for member in members)
     if len(members) > allowance.files or size > allowance.size:
-        yield whole._replace(
-            problem=f"This archive unpacks to more than the limit of"
-            f" {limits.ARCHIVE_FILES:,} files, {limits.ARCHIVE_BYTES >> 30} GiB"
-            f" or {limits.ARCHIVE_RATIO} times its size."
-        )
+        yield whole._replace(problem=OVER_LIMIT)
         return
     allowance.files -= len(members)
     allowance.size -= size

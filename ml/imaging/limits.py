@@ -12,6 +12,7 @@ FILE_PIXELS = 2_000_000_000
 DEFLATED_BYTES = 1 * GIB  # A deflated DICOM file is the one kind that must be unpacked in memory.
 
 ARCHIVE_FILES = 50_000
+ARCHIVE_INDEX_BYTES = 32 * 2**20
 ARCHIVE_BYTES = 20 * GIB
 ARCHIVE_RATIO = 500  # Unpacked to packed size, for archives that unpack to more than a GiB.
 ARCHIVE_DEPTH = 3

@@ -1,86 +1,86 @@
-"""Bytes to model input against plain pydicom, and the growth of an MRI series' cost."""
+"""What a reader waits for in Chromium: the first image, and the next case."""
 
+import statistics
 import tempfile
-import time
-from pathlib import Path
 
 import cv2
 import numpy as np
-import pydicom
-from pydicom import uid
-from pydicom.pixels import apply_modality_lut, apply_voi_lut
 
-from ml.imaging.preprocess import Preprocessing, prepare
-from ml.imaging.reading import inspect_file, read_scan
-from ml.imaging.series import arrange_series
-from tests.ml.imaging.forms import dicom, dynamic_volume, mr_slice, save
+from tests.browser.cases import dicom, press, scan, upload, wait_for_image
+from tests.browser.site import Site, chromium
+from tests.server import running_server
+from tests.tiny import tiny_workspace
 
-REAL_MAMMOGRAM = Path(__file__).parents[3] / "shared/data/dicom/mg_wg04_j2k_lossy.dcm"
-SAMPLE_SLICES = 60  # In each of three phases.
-
-
-def best_seconds(work, repeats=3):
-    def once():
-        start = time.process_time()
-        work()
-        return time.process_time() - start
-
-    return min(once() for _ in range(repeats))
+CASES = 5
+READING_MS = 3000
+# Notes, on the page's own clock, the last key and the moment that a new viewport has its picture.
+STOPWATCH = """
+addEventListener("keydown", ({timeStamp}) => (window.asked = timeStamp, window.drawn = null), true);
+new MutationObserver((changes) => {
+  if (changes.some(({target}) => target.matches("[role=group][aria-busy=false]")))
+    requestAnimationFrame(() => setTimeout(() => (window.drawn ??= performance.now())));
+}).observe(document, {subtree: true, attributeFilter: ["aria-busy"]});
+"""
 
 
-def plain(path):
-    dataset = pydicom.dcmread(path)
-    shown = apply_voi_lut(apply_modality_lut(dataset.pixel_array, dataset), dataset)
-    return cv2.resize(shown.astype(np.float32), (224, 224), interpolation=cv2.INTER_AREA)
+def ultrasound(patient):
+    return dicom(scan(), patient)
 
 
-def mammograms(folder):
-    breast = cv2.ellipse(np.zeros((4096, 3328), "u2"), (0, 2048), (2500, 1800), 0, 0, 360, 1, -1)
-    rng = np.random.default_rng(0)
-    tissue = cv2.resize(rng.normal(2200, 300, (60, 50)), (3328, 4096)) + rng.normal(
-        0, 25, breast.shape
-    )
-    pixels = tissue.astype(np.uint16) * breast
-    tags = {"bits": 12, "Modality": "MG", "WindowCenter": 2200, "WindowWidth": 2000}
-    yield "uncompressed", save(dicom(pixels, **tags), folder / "linear")
-    yield "sigmoid window", save(dicom(pixels, VOILUTFunction="SIGMOID", **tags), folder / "curved")
-    for syntax, name in ((uid.JPEGLosslessSV1, "lossless JPEG"), (uid.JPEGLSLossless, "JPEG-LS")):
-        yield name, save(dicom(pixels, **tags), folder / name, syntax)
-    if REAL_MAMMOGRAM.exists():
-        yield "JPEG 2000, real", REAL_MAMMOGRAM
+def mammogram(patient):
+    return dicom(cv2.resize(scan(), (3328, 4096)).astype(np.uint16) * 16, patient, "MG")
 
 
-def series_seconds(folder, slices):
-    folder.mkdir()
-    volume = dynamic_volume(SAMPLE_SLICES, side=256)
-    paths = [
-        save(mr_slice(volume[phase, at % SAMPLE_SLICES], at, n), folder / str(n))
-        for n, (phase, at) in enumerate(np.ndindex(3, slices))
-    ]
+def waited(page, *keys):
+    """Milliseconds from the last key, or else from the start of loading, to the picture."""
+    press(page, *keys)
+    page.wait_for_function("() => window.drawn")
+    return page.evaluate("window.drawn - (window.asked ?? 0)")
 
-    def take_in():
-        for path in paths:
-            inspect_file(path)
-        prepare(read_scan(*arrange_series(paths).key), Preprocessing())
 
-    return best_seconds(take_in, repeats=2)
+def measure(site, make):
+    studies = [upload(site, make(make.__name__)) for _ in range(2 * CASES + 1)]
+    selection = f"?patient={studies[0]['patient']['id']}&ordering=received"
+    by_link, from_list = [], []
+    for study in studies[-CASES:]:
+        by_link.append(waited(site.open(f"/studies/{study['id']}", script=STOPWATCH)))
+        site.close_pages()
+        page = site.open(f"/worklist{selection}", script=STOPWATCH)
+        page.locator(f"a[href*='{study['id']}']").focus()
+        page.wait_for_timeout(READING_MS)
+        from_list.append(waited(page, "Enter"))
+        site.close_pages()
+
+    page = site.open(f"/studies/{studies[0]['id']}{selection}", script=STOPWATCH)
+    wait_for_image(page)
+    onward = []
+    for _ in range(CASES):
+        page.wait_for_timeout(READING_MS)
+        onward.append(waited(page, "j"))
+    site.close_pages()
+    return map(statistics.median, (by_link, from_list, onward))
 
 
 def main():
-    with tempfile.TemporaryDirectory() as scratch:
-        for name, path in mammograms(Path(scratch)):
-            ours = best_seconds(lambda path=path: prepare(read_scan(path), Preprocessing()))
-            theirs = best_seconds(lambda path=path: plain(path))
+    tiny_workspace()
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        running_server(folder) as server,
+        chromium() as browser,
+    ):
+        site = Site(browser, server)
+        for make, name in (
+            (ultrasound, "Ultrasound, 512 x 384"),
+            (mammogram, "Mammogram, 3328 x 4096 at 16 bits"),
+        ):
+            by_link, from_list, onward = measure(site, make)
+            print(f"{name} (medians of {CASES})")
+            print(f"  first image, by link into an empty browser cache: {by_link:.0f} ms")
+            print(f"  first image, from the worklist: {from_list:.0f} ms")
+            print(f"  next case: {onward:.0f} ms")
             print(
-                f"Mammogram to model input, {name}: {theirs / ours:.1f}x as fast as plain pydicom"
-                f" (target 2x; {ours * 1000:.0f} ms against {theirs * 1000:.0f} ms of CPU)"
+                f"  next case / first image from the worklist: {onward / from_list:.2f} (target: under 1)"
             )
-        small = series_seconds(Path(scratch, "small"), SAMPLE_SLICES)
-        large = series_seconds(Path(scratch, "large"), 10 * SAMPLE_SLICES)
-        print(
-            f"MRI series, 1,800 slices against 180: {large / small:.1f}x the time"
-            f" (target: linear, 10x; {large:.2f} s against {small:.2f} s of CPU)"
-        )
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """DICOM files: find the pixel data, and decode one frame at a time."""
 
+import io
 import logging
 import warnings
 import zlib
@@ -33,6 +34,7 @@ PLUGINS = {
     **dict.fromkeys(uid.JPEGLSTransferSyntaxes, "pyjpegls"),
     **dict.fromkeys(uid.JPEG2000TransferSyntaxes, "pylibjpeg"),
 }
+USUAL_OPTIONS = {"samples_per_pixel": 1, "planar_configuration": 0, "pixel_representation": 0}
 CUT_SHORT = "This DICOM file is cut short: part of its pixel data is missing."
 
 # pydicom's complaints quote the values of tags, which can identify the patient.
@@ -43,6 +45,10 @@ warnings.filterwarnings("ignore", module=r"pydicom\.")
 class DicomSource(Source):
     def __init__(self, stream: BinaryIO) -> None:
         self._pixel_element: tuple[str, str | None, int] | None = None
+        if stream.read(132).find(b"DICM") == 0:  # pydicom wants a preamble before it, or neither.
+            stream.seek(4)
+            stream = io.BytesIO(stream.read())
+        stream.seek(0)
         deflated = _check_deflated(stream)
         self.dataset = filereader.read_partial(stream, self._stop_at_pixels, force=True)
         if kind := kind_without_image(self.dataset):
@@ -95,9 +101,9 @@ class DicomSource(Source):
         keyword, vr, self._length = self._pixel_element
         self._stream, self._start = stream, stream.tell() + (12 if vr else 8)
         self._syntax = _transfer_syntax(self.dataset)
-        self._options = as_pixel_options(self.dataset, pixel_keyword=keyword, pixel_vr=vr or "OW")
-        self._options.pop("extended_offsets", None)
-        self._options.setdefault("planar_configuration", 0)
+        stated = as_pixel_options(self.dataset, pixel_keyword=keyword, pixel_vr=vr or "OW")
+        stated.pop("extended_offsets", None)
+        self._options = USUAL_OPTIONS | {k: v for k, v in stated.items() if v is not None}
 
     def _seek_pixels(self) -> None:
         self._stream.seek(0, 2)

@@ -4,6 +4,7 @@ A linear pipeline is folded into the frame's window and the pixels stay as store
 worked out once for each possible level, and the pixels are looked up in the result.
 """
 
+import cv2
 import numpy as np
 from pydicom import Dataset
 from pydicom.pixels import apply_color_lut
@@ -46,7 +47,7 @@ def _grey_frame(
     offset, step = lowest * slope + intercept, step * slope
     if modality_lut := items(dataset, "ModalityLUTSequence"):
         table, _ = _look_up(np.arange(int(levels.max()) + 1) + lowest, modality_lut[0], dataset)
-        levels, offset, step = table.astype(np.uint16)[levels], 0, 1
+        levels, offset, step = _mapped(levels, table), 0, 1
     if step < 0:
         levels, offset, step = ~levels, offset + step * np.iinfo(levels.dtype).max, -step
 
@@ -61,7 +62,7 @@ def _grey_frame(
             shown = np.minimum(table / white, 1)
         else:
             shown = (1 + np.tanh(2 * (inputs - centre) / width)) / 2
-        return Frame.spanning(np.rint(shown * 65535).astype(np.uint16)[levels], 0, 65535)
+        return Frame.spanning(_mapped(levels, shown * 65535), 0, 65535)
 
     if (
         centre is not None
@@ -77,6 +78,12 @@ def _grey_frame(
         if black >= 0 and white > 63 and text(dataset, "Modality") not in RELATIVE_MODALITIES:
             black, white = 0, content_ceiling(white)
     return Frame.spanning(levels, (black - offset) / step, (white - offset) / step, step)
+
+
+def _mapped(levels: np.ndarray, table: np.ndarray) -> np.ndarray:
+    full = np.zeros(np.iinfo(levels.dtype).max + 1, np.uint16)
+    full[: len(table)] = np.rint(table)
+    return cv2.LUT(levels, full)
 
 
 def _shows(highest: float, centre: float, width: float) -> bool:

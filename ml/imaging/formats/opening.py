@@ -20,8 +20,9 @@ PICTURES = {
 }
 GZIP = b"\x1f\x8b"
 NIFTI_HEADER_SIZES = tuple(n.to_bytes(4, order) for n in (348, 540) for order in ("little", "big"))
-# Without a preamble, DICOM starts with a tag of its file meta or its identifying group.
-BARE_DICOM = (b"\x02\0", b"\x08\0", b"\0\x08")
+# Without a preamble, DICOM starts with a tag of its file meta or its identifying group,
+# and some programs keep the four letters that follow the preamble.
+BARE_DICOM = (b"DICM", b"\x02\0", b"\x08\0", b"\0\x08")
 ACCEPTED = "Send DICOM, PNG, JPEG, TIFF, BMP, PGM or NIfTI."
 
 

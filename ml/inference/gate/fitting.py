@@ -55,7 +55,7 @@ def fit_reference(
         roi = case.roi if boxed else None
         region = with_context(roi, preprocessing.context, scan) if roi else scan.scan_area
         pixels = region.crop(scan.pixels)
-        versions = (pixels, on_another_scanner(pixels, rng))
+        versions = (pixels, on_another_scanner(pixels, modality, rng))
         return embed(np.stack([grey_square(version, size) for version in versions]))
 
     embeddings = np.concatenate([pair(case) for case in chosen])

@@ -11,7 +11,7 @@ from ml.imaging.scan import Modality, Scan
 from ml.inference.gate import signs, tags
 from ml.inference.gate.embedding import Embedder, grey_square
 from ml.inference.gate.notes import notes_on
-from ml.inference.gate.reference import Reference, shipped_references
+from ml.inference.gate.reference import Reference, Settings, shipped_references
 from ml.models.backbones import BackboneUnavailable
 
 NAMES = {
@@ -26,6 +26,9 @@ FAN = (
     " Breast ultrasound is made with a linear probe."
 )
 LARGEST_CROP = 1500  # Pixels a side. Past it, a mammogram is whole, however it fills its frame.
+# A reference's limit is widened where other evidence agrees with it.
+TAGGED_SLACK = 1.1  # The tags say breast.
+OUTLINE_SLACK = 1.2  # For a whole mammogram: it has a breast's outline.
 
 # One image's embedding, by backbone and input size.
 Embed = Callable[[str, int], np.ndarray]
@@ -68,18 +71,16 @@ class Gate:
             return Decision(claimed)
 
         embed = cache(partial(self._embed, tissue))
-        match = self._best_match(embed, stained=signs.is_stained(small))
-        if match is None or claimed not in (None, match.settings.modality):
+        slack = {r: _slack(r.settings, header, tissue, small) for r in self._references}
+        match = self._best_match(slack, embed)
+        if match is None or claimed not in (None, match.modality):
             return Decision(claimed, f"This does not look like {_name(claimed)}.")
-        modality = match.settings.modality
-        if modality is Modality.ULTRASOUND and signs.is_fan(small):
-            return Decision(claimed, FAN)
-        if modality is Modality.MAMMOGRAPHY and (
-            match.settings.needs_roi or max(tissue.shape) > LARGEST_CROP
-        ):
+        modality = match.modality
+        large = modality is Modality.MAMMOGRAPHY and max(tissue.shape) > LARGEST_CROP
+        if match.needs_roi or large:
             return Decision(modality, needs_roi=True)
         own = self._trained.get(modality)
-        if own and not own.admits(embed(own.settings.backbone, own.settings.size)):
+        if own and not own.admits(embed(own.settings.backbone, own.settings.size), slack[own]):
             return Decision(
                 modality, f"This may be {_name(modality)}, but is unlike those the model knows."
             )
@@ -88,25 +89,40 @@ class Gate:
     def _embed(self, tissue: np.ndarray, backbone: str, size: int) -> np.ndarray:
         return self._embedder(backbone)(grey_square(tissue, size)[None])[0]
 
-    def _best_match(self, embed: Embed, stained: bool) -> Reference | None:
+    def _best_match(self, slack: dict[Reference, float], embed: Embed) -> Settings | None:
         """Only references on one backbone can be compared. The installed bundles' go first."""
         spaces: dict[tuple[str, int], list[Reference]] = {}
-        for reference in self._references:
-            if stained or reference.settings.modality is not Modality.HISTOPATHOLOGY:
-                space = (reference.settings.backbone, reference.settings.size)
-                spaces.setdefault(space, []).append(reference)
-        for position, (space, references) in enumerate(spaces.items()):
+        for reference in filter(slack.get, slack):
+            space = (reference.settings.backbone, reference.settings.size)
+            spaces.setdefault(space, []).append(reference)
+        for (backbone, size), references in spaces.items():
             try:
-                embedding = embed(*space)
+                embedding = embed(backbone, size)
             except BackboneUnavailable:
-                if position == 0:
+                needed = {reference.settings.backbone for reference in self._trained.values()}
+                if backbone in needed or not needed:
                     raise
                 continue  # The bundles have refused it; this backbone could only have named it.
-            if any(reference.admits(embedding) for reference in references):
-                nearest = min(references, key=lambda reference: reference.surprise(embedding))
-                kin = (r for r in references if r.settings.modality is nearest.settings.modality)
-                return nearest if any(r.admits(embedding) for r in kin) else None
+            nearest = min(references, key=lambda reference: reference.surprise(embedding)).settings
+            kin = (r for r in references if r.settings.modality is nearest.modality)
+            if any(reference.admits(embedding, slack[reference]) for reference in kin):
+                return nearest
         return None
+
+
+def _slack(kind: Settings, header: Header, tissue: np.ndarray, small: np.ndarray) -> float:
+    """The factor on this kind's limit. It is 0 where a plain sign rules the kind out."""
+    if kind.needs_roi and signs.is_one_sided(small):
+        return OUTLINE_SLACK
+    if kind.modality is Modality.ULTRASOUND:
+        possible = signs.is_layered(tissue) and not signs.is_fan(small)
+    elif kind.modality is Modality.HISTOPATHOLOGY:
+        possible = signs.is_stained(small)
+    elif kind.modality is Modality.MRI:
+        possible = signs.has_air(small) and not signs.is_layered(tissue)
+    else:
+        possible = not kind.needs_roi or signs.reaches_a_side(small)
+    return possible * (TAGGED_SLACK if tags.says_breast(header) else 1.0)
 
 
 def _refusal_by_signs(tissue: np.ndarray, small: np.ndarray, claimed: Modality | None) -> str:

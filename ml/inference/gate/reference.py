@@ -55,8 +55,8 @@ class Reference:
     def save(self, path: Path) -> None:
         save_file(self.arrays, path, {"settings": self.settings.model_dump_json()})
 
-    def admits(self, embedding: np.ndarray) -> bool:
-        return bool(distance(self.arrays, embedding) <= self.settings.limit)
+    def admits(self, embedding: np.ndarray, slack: float = 1) -> bool:
+        return bool(distance(self.arrays, embedding) <= self.settings.limit * slack)
 
     def surprise(self, embedding: np.ndarray) -> float:
         """Negative log likelihood, which unlike distance can be compared between references."""

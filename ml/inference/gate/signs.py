@@ -39,6 +39,37 @@ def is_fan(small: np.ndarray) -> bool:
     return max(echoing[:, :outer].mean(), echoing[:, -outer:].mean()) < 0.25
 
 
+def reaches_a_side(small: np.ndarray) -> bool:
+    """A whole mammogram is cut off at the chest wall. A head or a heart has dark on both sides."""
+    return max(_lit_at_sides(small, 0.03)) > 0.4
+
+
+def is_one_sided(small: np.ndarray) -> bool:
+    """A breast's outline on any scanner: tissue down one side, and air down the other."""
+    air_side, chest_side = sorted(_lit_at_sides(small, 0.2))
+    return chest_side > 0.4 and air_side < 0.25
+
+
+def _lit_at_sides(small: np.ndarray, level: float) -> tuple[float, float]:
+    grey = to_grey(small)
+    air, dense = np.percentile(grey, (2, 99))
+    lit, side = grey > air + level * (dense - air), MEASURING_SIDE // 10
+    return lit[:, :side].mean(), lit[:, -side:].mean()
+
+
+def has_air(small: np.ndarray) -> bool:
+    grey = to_grey(small)
+    return bool(np.mean(grey < 0.2 * np.percentile(grey, 99)) > 0.15)
+
+
+def is_layered(tissue: np.ndarray) -> bool:
+    """Ultrasound changes far faster with depth than sideways: 1.5 to 3.8 times in training."""
+    scale = MEASURING_SIDE / max(tissue.shape[:2])
+    size = [max(2, round(side * scale)) for side in tissue.shape[1::-1]]
+    grey = to_grey(cv2.resize(tissue, size, interpolation=cv2.INTER_AREA)).astype(np.float32)
+    return np.abs(np.diff(grey, axis=0)).mean() > 1.2 * np.abs(np.diff(grey, axis=1)).mean()
+
+
 def is_stained(small: np.ndarray) -> bool:
     """Haematoxylin and eosin both absorb green most."""
     if small.ndim == 2:
@@ -52,8 +83,8 @@ def shows_flow(small: np.ndarray) -> bool:
     if small.ndim == 2:
         return False
     hue, saturation, value = cv2.split(cv2.cvtColor(small, cv2.COLOR_RGB2HSV))
-    vivid = (saturation > 170) & (value > 90) & ((hue < 22) | (hue > 95))
-    return bool(cv2.erode(vivid.astype(np.uint8), np.ones((2, 2), np.uint8)).sum() >= 6)
+    vivid = (saturation > 170) & (value > 60) & ((hue < 22) | (hue > 95))
+    return bool(cv2.erode(vivid.astype(np.uint8), np.ones((2, 2), np.uint8)).sum() >= 3)
 
 
 def is_split(small: np.ndarray) -> bool:

@@ -6,9 +6,10 @@ from ml.imaging.header import Header
 from ml.imaging.scan import Modality
 
 # Scanned films and older mammograms are often tagged as plain radiography.
+RADIOGRAPHS = ("CR", "DX", "RG")
 MODALITIES = {
     "US": Modality.ULTRASOUND,
-    **dict.fromkeys(("MG", "CR", "DX", "RG"), Modality.MAMMOGRAPHY),
+    **dict.fromkeys(("MG", *RADIOGRAPHS), Modality.MAMMOGRAPHY),
     **dict.fromkeys(("SM", "GM"), Modality.HISTOPATHOLOGY),
     "MR": Modality.MRI,
 }
@@ -31,7 +32,7 @@ LOOK_ALIKES = re.compile(
     re.IGNORECASE,
 )
 OTHER_ORGANS = re.compile(
-    r"heart|cardi|\becho\b|kidney|renal|liver|abdom|pelvi|obstet|fetal|prostate|stomach|colon\b"
+    r"heart|cardi|kidney|renal|liver|abdom|pelvi|obstet|fetal|prostate|stomach|colon\b"
     r"|brain|\bhead|skull|spine|knee|\bhip\b|\bhand\b|wrist|\bfoot|ankle|elbow|\bleg\b|\barm\b"
     r"|extremity|bladder|uterus|ovar|lung",
     re.IGNORECASE,
@@ -53,14 +54,12 @@ def refusal_by_tags(header: Header) -> str:
         return f"This is {header.unsupported}, which no model here can analyse."
     if kind := OTHER_MODALITIES.get(header.modality_tag):
         return f"This is {kind}, not a breast ultrasound, mammogram, MRI or histology field."
-    if says_breast(header):
-        return ""
+    part = "" if BREAST.search(header.body_part) else header.body_part
+    described = "" if says_breast(header) else _descriptions(header)
     # A breast scan is often filed under the chest, but a radiograph of the chest is just that.
-    if tagged_modality(header) is Modality.MAMMOGRAPHY and CHEST.search(header.body_part):
+    if header.modality_tag in RADIOGRAPHS and CHEST.search(f"{part} {described}"):
         return "The file's tags say that this is a chest X-ray, not a mammogram."
-    if OTHER_ORGANS.search(header.body_part) or LOOK_ALIKES.search(
-        f"{header.body_part} {_descriptions(header)}"
-    ):
+    if OTHER_ORGANS.search(part) or LOOK_ALIKES.search(f"{part} {described}"):
         return "The file's tags say that it shows another part of the body, not the breast."
     return ""
 

@@ -152,8 +152,8 @@ def _bare_dicom(grey, path):
     dcmwrite(path, dataset, implicit_vr=True, little_endian=True)
 
 
-def _no_preamble(grey, path):
-    path.write_bytes(save(dicom(grey), path).read_bytes()[132:])
+def _without_first(count):
+    return lambda grey, path: path.write_bytes(save(dicom(grey), path).read_bytes()[count:])
 
 
 def _palette(grey, path):
@@ -202,7 +202,8 @@ FORMS = {
     "dicom": _dicom(),
     "dicom-implicit": _dicom(syntax=uid.ImplicitVRLittleEndian),
     "dicom-bare": _bare_dicom,
-    "dicom-no-preamble": _no_preamble,
+    "dicom-no-preamble": _without_first(132),
+    "dicom-only-prefix": _without_first(128),
     "dicom-deflate": _dicom(syntax=uid.DeflatedExplicitVRLittleEndian),
     "dicom-big-endian": _dicom(lambda g: twelve(g).astype(">u2"), uid.ExplicitVRBigEndian, bits=12),
     "dicom-rle": _dicom(syntax=uid.RLELossless),

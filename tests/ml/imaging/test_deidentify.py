@@ -86,6 +86,12 @@ def test_text_in_the_corner_beside_a_fan_is_blanked(tmp_path):
     np.testing.assert_array_equal(pixels[100:300, 200:300], screen[100:300, 200:300])
 
 
+def test_an_echo_inside_a_cyst_is_kept(tmp_path):
+    cyst = cv2.circle(cv2.circle(GREY.copy(), (150, 120), 40, 0, -1), (150, 120), 3, 255, -1)
+    pixels = read_scan(cleaned(save(dicom(cyst), tmp_path / "f"))).pixels
+    np.testing.assert_array_equal(pixels, cyst)
+
+
 def test_an_image_with_no_scan_area_is_not_passed_on(tmp_path):
     with pytest.raises(UnreadableFile, match="No scan area"):
         cleaned(save(dicom(on_screen(0 * GREY)[0]), tmp_path / "f"))

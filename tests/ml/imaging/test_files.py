@@ -1,8 +1,12 @@
 import io
+import tempfile
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from pydicom.fileset import FileSet
 
 from ml.imaging import limits
@@ -68,13 +72,27 @@ def test_an_unusable_archive_names_its_problem(unpack, data, cause):
     assert cause in problem
 
 
-@pytest.mark.parametrize(("limit", "value"), [("ARCHIVE_FILES", 2), ("ARCHIVE_BYTES", 2000)])
+@pytest.mark.parametrize(
+    ("limit", "value"),
+    [("ARCHIVE_FILES", 2), ("ARCHIVE_BYTES", 2000), ("ARCHIVE_INDEX_BYTES", 100)],
+)
 def test_limits_are_checked_before_anything_is_unpacked(
     unpack, tmp_path, monkeypatch, limit, value
 ):
     monkeypatch.setattr(limits, limit, value)
     assert "limit" in unpack(zipped(dict.fromkeys("abc", bytes(1000))))["cd.zip"]
     assert not any((tmp_path / "scratch").iterdir())
+
+
+@given(at=st.integers(0, 400), replacement=st.binary(min_size=1, max_size=4))
+def test_a_mutated_archive_gives_whole_members_or_problems(at, replacement):
+    data = bytearray(zipped({"1": b"one", "in.zip": zipped({"2": b"two"})}))
+    at = 4 + at % (len(data) - 4)
+    data[at : at + len(replacement)] = replacement
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "upload").write_bytes(data)
+        for found in expand(Path(folder, "upload"), Path(folder)):
+            assert found.problem or found.path.read_bytes() in (b"one", b"two")
 
 
 def test_a_disc_gives_its_images_by_folder_or_by_index(tmp_path):
