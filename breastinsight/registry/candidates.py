@@ -1,13 +1,13 @@
 """Making new versions at this site. Only the training worker imports this: it needs torch."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from django.db import transaction
 
 from breastinsight.audit.services import record
 from breastinsight.registry.labelled_set import CaseRef, labelled_set
-from breastinsight.registry.models import CaseUse, Gate, ModelVersion, Split
+from breastinsight.registry.models import CaseUse, Gate, ModelVersion, SeenPicture, Split
 from breastinsight.registry.training_cache import cached_cases
 from breastinsight.registry.versions import next_number, register
 from ml.models.bundle import Arrays, Bundle
@@ -21,8 +21,8 @@ class Draft:
     bundle: Bundle
     parent: ModelVersion
     fit_note: str
-    trained_on: Iterable[CaseRef] = ()
-    calibrated_on: Iterable[CaseRef] = ()
+    trained_on: Collection[CaseRef] = ()
+    calibrated_on: Collection[CaseRef] = ()
 
 
 def with_new_adapters(parent: ModelVersion, adapters: Arrays, cases: list[CaseRef]) -> Draft:
@@ -56,10 +56,17 @@ def add_candidate(draft: Draft, origin: str) -> ModelVersion:
     waiting.filter(origin=origin).update(state=ModelVersion.State.DISCARDED)
     bundle = draft.bundle.described(version=f"site.{next_number(task)}", results=())
     version = register(bundle, origin, draft.parent, draft.fit_note)
-    uses = {Split.TRAINING: draft.trained_on, Split.CALIBRATION: draft.calibrated_on}
-    CaseUse.objects.bulk_create(
-        CaseUse(version=version, use=use, **ref._asdict()) for use in uses for ref in uses[use]
-    )
+    version.training_cases = _note_uses(version, Split.TRAINING, draft.trained_on)
+    version.calibration_cases = _note_uses(version, Split.CALIBRATION, draft.calibrated_on)
+    version.save()
     Gate.objects.create(version=version)
     record(None, "model.created", version, identity=version.identity, origin=origin)
     return version
+
+
+def _note_uses(version: ModelVersion, use: Split, cases: Collection[CaseRef]) -> int:
+    uses = [CaseUse(version=version, use=use, case=ref.case, label=ref.label) for ref in cases]
+    seen = [SeenPicture(task=version.task, use=use, picture=ref.picture) for ref in cases]
+    CaseUse.objects.bulk_create(uses)
+    SeenPicture.objects.bulk_create(seen, ignore_conflicts=True)
+    return len(cases)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from django.db.models import QuerySet
 
 from breastinsight.analyses.models import Analysis
-from breastinsight.registry.models import CaseUse, ImportedCase, Split
+from breastinsight.registry.models import CaseUse, ImportedCase, ModelVersion, SeenPicture, Split
 from breastinsight.registry.patient_keys import patient_key, site_secret, split_of
 from breastinsight.reviews.models import Evidence
 from breastinsight.reviews.selectors import training_labels
@@ -62,11 +62,11 @@ class LabelledSet:
 
 def labelled_set(task_name: str) -> LabelledSet:
     task, secret = TASKS[task_name], site_secret()
-    uses = CaseUse.objects.filter(version__task=task.name)
+    seen = SeenPicture.objects.filter(task=task.name)
     # A study that is attached to another patient changes split, but a model cannot unsee it.
     barred = {
-        Split.CALIBRATION: _patients_in(uses.filter(use=Split.TRAINING), secret),
-        Split.VALIDATION: _patients_in(uses, secret),
+        Split.CALIBRATION: _patients_in(seen.filter(use=Split.TRAINING), secret),
+        Split.VALIDATION: _patients_in(seen, secret),
     }
     read = list(_read_cases(task, secret))
     found = LabelledSet(task)
@@ -81,10 +81,9 @@ def labelled_set(task_name: str) -> LabelledSet:
 
 def count_new_labels(labelled: LabelledSet) -> int:
     """Training cases that the last version trained here did not see with their present label."""
-    uses = CaseUse.objects.filter(version__task=labelled.task.name, use=Split.TRAINING)
-    last = uses.order_by("-version_id").values("version_id")[:1]
-    seen = uses.filter(version_id=last).values_list("case", "label")
-    known = {(str(case), label) for case, label in seen}
+    trained = ModelVersion.objects.filter(task=labelled.task.name, training_cases__gt=0)
+    uses = CaseUse.objects.filter(version=trained.first(), use=Split.TRAINING)
+    known = {(str(case), label) for case, label in uses.values_list("case", "label")}
     return sum((case.ref.case, case.ref.label) not in known for case in labelled.training)
 
 
@@ -138,9 +137,9 @@ def _imported_cases(task: Task, secret: bytes, read_pictures: set[str]) -> Itera
             )
 
 
-def _patients_in(uses: QuerySet[CaseUse], secret: bytes) -> set[str]:
-    """Whoever owns one of the used pictures today."""
-    pictures = uses.values("picture")
+def _patients_in(seen: QuerySet[SeenPicture], secret: bytes) -> set[str]:
+    """Whoever owns one of these pictures today."""
+    pictures = seen.values("picture")
     uploaded = Patient.objects.filter(studies__series__images__pixel_digest__in=pictures)
     imported = ImportedCase.objects.filter(picture__in=pictures)
     return _keys(uploaded, secret) | set(imported.values_list("patient_key", flat=True))

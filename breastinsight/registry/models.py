@@ -36,6 +36,8 @@ class ModelVersion(models.Model):
     origin = models.CharField(max_length=20, choices=Origin)
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
     fit_note = models.TextField(blank=True, help_text="Where its calibration comes from.")
+    training_cases = models.PositiveIntegerField(default=0, help_text="Local ones.")
+    calibration_cases = models.PositiveIntegerField(default=0, help_text="Local ones.")
     created_at = models.DateTimeField(auto_now_add=True)
 
     class Meta:
@@ -107,13 +109,26 @@ class CaseUse(models.Model):
     use = models.CharField(max_length=20, choices=Split)
     case = models.UUIDField(help_text="A finding, or an imported case.")
     label = models.CharField(max_length=40)
-    picture = models.CharField(max_length=64, db_index=True, help_text="The pixels' digest.")
 
     class Meta:
         ordering = ["id"]
 
     def __str__(self) -> str:
         return f"{self.use} of version {self.version_id}"
+
+
+class SeenPicture(models.Model):
+    """Some version has been trained or calibrated on these pixels, whoever's they are today."""
+
+    task = models.CharField(max_length=40)
+    use = models.CharField(max_length=20, choices=Split)
+    picture = models.CharField(max_length=64, help_text="The pixels' digest.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["task", "use", "picture"], name="seen_once")]
+
+    def __str__(self) -> str:
+        return self.picture
 
 
 class ImportedCase(models.Model):

@@ -2,24 +2,13 @@
 
 from collections.abc import Iterator
 
-from django.db.models import Count, Q, QuerySet
-
-from breastinsight.registry.models import Activation, ModelVersion, Split
+from breastinsight.registry.models import Activation, ModelVersion
 
 
 def active_versions() -> dict[str, ModelVersion]:
     """The version that answers now, by task. Workers ask before every job."""
     active = ModelVersion.objects.filter(state=ModelVersion.State.ACTIVE)
     return {version.task: version for version in active}
-
-
-def versions_in_detail() -> QuerySet[ModelVersion]:
-    counts = {
-        f"{use}_cases": Count("case_uses", filter=Q(case_uses__use=use))
-        for use in (Split.TRAINING, Split.CALIBRATION)
-    }
-    versions = ModelVersion.objects.select_related("gate__against").annotate(**counts)
-    return versions.order_by("task", "-number")
 
 
 def rollback_target(version: ModelVersion) -> ModelVersion | None:

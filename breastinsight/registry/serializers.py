@@ -57,8 +57,6 @@ class GateSerializer(serializers.Serializer):
 
 
 class VersionSerializer(serializers.ModelSerializer):
-    training_cases = serializers.IntegerField(read_only=True)
-    calibration_cases = serializers.IntegerField(read_only=True)
     gate = GateSerializer(read_only=True, allow_null=True)
     promotion = serializers.SerializerMethodField()
     promotion_note = serializers.SerializerMethodField()

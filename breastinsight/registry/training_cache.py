@@ -1,6 +1,7 @@
 """De-identified copies of labelled images. Training, refitting and the gate read nothing else."""
 
 import logging
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -47,6 +48,8 @@ def copy_deidentified(source: Path, target: Path, secret: bytes) -> None:
     with TemporaryDirectory(dir=settings.SCRATCH_DIR) as scratch:
         draft = Path(scratch) / "copy"
         isolated(deidentify, source, draft, secret)
+        with draft.open("rb") as file:
+            os.fsync(file.fileno())
         draft.replace(target)
 
 

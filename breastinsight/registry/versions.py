@@ -1,7 +1,7 @@
 """Adding bundles to the registry, and switching the one that answers."""
 
+import os
 import uuid
-from pathlib import Path
 
 from django.conf import settings
 from django.db import transaction
@@ -41,7 +41,11 @@ def register(
     """Store the bundle in a folder of its own, as a candidate."""
     task = bundle.description.task
     folder = f"models/{task}/{uuid.uuid4().hex}"
-    bundle.save(Path(settings.DATA_DIR) / folder)
+    bundle.save(settings.DATA_DIR / folder)
+    # On disk before the database names it, in case the power is cut.
+    for path in (settings.DATA_DIR / folder).iterdir():
+        with path.open("rb") as file:
+            os.fsync(file.fileno())
     return ModelVersion.objects.create(
         task=task,
         number=next_number(task),

@@ -18,7 +18,7 @@ from breastinsight.registry import promotion, serializers
 from breastinsight.registry.labelled_set import count_new_labels, labelled_set
 from breastinsight.registry.model_card import ModelCardSerializer, model_card
 from breastinsight.registry.models import ModelVersion, Split
-from breastinsight.registry.selectors import active_versions, versions_in_detail
+from breastinsight.registry.selectors import active_versions
 
 decision = extend_schema(request=None, responses=serializers.VersionDetailSerializer)
 
@@ -32,7 +32,7 @@ class VersionViewSet(viewsets.ReadOnlyModelViewSet):
         "card": ANY_ROLE,
         "cases": CLINICAL,
     }
-    queryset = versions_in_detail()
+    queryset = ModelVersion.objects.select_related("gate__against")
     pagination_class = Pages
     filter_backends = [DjangoFilterBackend]
     filterset_fields = ["task", "state"]

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import httpx
+from celery.worker import state as worker
+
 from breastinsight.registry.models import ModelVersion
 from breastinsight.rounds.folders import coordinator, site_folder
 from breastinsight.rounds.models import Run, Site
@@ -9,11 +12,19 @@ from breastinsight.rounds.offers import refresh_offers
 from federation import runs
 from federation.alone import train_alone
 from federation.config import RunConfig
+from federation.coordinator.errors import LinkUnavailable
 from ml.models.bundle import Bundle
+
+# How often a run goes on by itself after losing the link, which the service restarts.
+LINK_ATTEMPTS = 3
 
 
 class Stopped(Exception):
-    """Someone pressed Stop."""
+    """Someone pressed Stop, or the worker is shutting down."""
+
+
+def shutting_down() -> bool:
+    return worker.should_stop is not None
 
 
 def train(run: Run, base: ModelVersion) -> None:
@@ -33,20 +44,26 @@ def train(run: Run, base: ModelVersion) -> None:
         going_on = row.filter(state=Run.State.RUNNING).update(
             stage=progress.stage, round=progress.round, done=progress.done, total=progress.total
         )
-        if not going_on:
+        if not going_on or shutting_down():
             raise Stopped
 
     if run.kind == Run.Kind.ALONE:
-        return train_alone(site, rounds, on_progress)
+        train_alone(site, rounds, on_progress)
+    else:
+        _conduct(rounds, on_progress)
+        # The coordinator gets its candidate even if its own node was away at the end.
+        if all(result.run_id != run.key for result in site.results()):
+            site.deliver(run.key, rounds.config, rounds.adapters(), alone=False)
+
+
+def _conduct(rounds: runs.Run, on_progress: runs.OnProgress, attempts: int = LINK_ATTEMPTS) -> None:
     try:
         coordinator().conduct(rounds, on_progress)
     except runs.RunFailed as error:
+        if attempts > 1 and isinstance(error.__cause__, LinkUnavailable | httpx.HTTPError):
+            return _conduct(rounds, on_progress, attempts - 1)
         names = ", ".join(absence["site"] for absence in _named(error.absent))
         raise runs.RunFailed(f"{error} Left out: {names}." if names else str(error)) from error
-    # The coordinator gets its candidate even if its own node was away at the end.
-    if all(result.run_id != run.key for result in site.results()):
-        site.deliver(run.key, rounds.config, rounds.adapters(), alone=False)
-    return None
 
 
 def _records(rounds: runs.Run) -> list[dict[str, Any]]:

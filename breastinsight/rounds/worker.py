@@ -17,7 +17,7 @@ from breastinsight.registry.models import Gate, ModelVersion
 from breastinsight.registry.selectors import active_versions
 from breastinsight.rounds.folders import site_folder, work_lock
 from breastinsight.rounds.models import Run
-from breastinsight.rounds.training import Stopped, train
+from breastinsight.rounds.training import Stopped, shutting_down, train
 from ml.training.refit import TooFewCases
 
 # A run that keeps killing its worker, as by filling the memory, must not do so for ever.
@@ -33,7 +33,7 @@ ORIGINS: dict[str, str] = {
 def work_through() -> None:
     # Whoever holds the lock will find the same work.
     with suppress(Timeout), work_lock().acquire(timeout=2):
-        while True:
+        while not shutting_down():
             if run := _claim():
                 _carry_out(run)
             elif gate := Gate.objects.filter(state=Gate.State.PENDING).first():
@@ -68,11 +68,14 @@ def _carry_out(run: Run) -> None:
         return _end(run, Run.State.FAILED, why)
     try:
         candidate = run.candidate or _make_candidate(run)
-    except Stopped:
-        return _end(run, Run.State.STOPPED)
     except TooFewCases as error:
         return _end(run, Run.State.SKIPPED, f"This site has too few calibration cases. {error}")
     except Exception as error:
+        # The Flower processes end with the server, so what fails now is no fault of the run's.
+        if shutting_down() and _requeue(run):
+            return None
+        if isinstance(error, Stopped):
+            return _end(run, Run.State.STOPPED)
         return _end(run, Run.State.FAILED, explain(error))
 
     gate = Gate.objects.get(version=candidate)
@@ -100,6 +103,11 @@ def _make_candidate(run: Run) -> ModelVersion:
         run.save(update_fields=["candidate"])
     site.discard(run.key)
     return run.candidate
+
+
+def _requeue(run: Run) -> int:
+    running = Run.objects.filter(pk=run.pk, state=Run.State.RUNNING)
+    return running.update(state=Run.State.QUEUED, stage="")
 
 
 def _note(run: Run, stage: str, done: int = 0, total: int = 0, **more: Any) -> None:

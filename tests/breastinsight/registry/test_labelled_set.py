@@ -7,13 +7,14 @@ from hypothesis import strategies as st
 from PIL import Image, PngImagePlugin
 
 from breastinsight.analyses.models import Analysis
+from breastinsight.registry.candidates import Draft, add_candidate
 from breastinsight.registry.labelled_set import count_new_labels, labelled_set
-from breastinsight.registry.models import CaseUse
 from breastinsight.registry.patient_keys import patient_key, split_of
 from breastinsight.reviews.labels import add_flag, record_outcome
 from breastinsight.rounds.folders import site_folder, work_lock
 from breastinsight.rounds.offers import refresh_offers
 from breastinsight.studies.patients import attach, exclude_from_training, patient_for
+from ml.models.bundle import Bundle
 
 
 def sizes():
@@ -22,9 +23,9 @@ def sizes():
     return {split: len(cases) for split in splits if (cases := getattr(found, split))}
 
 
-def note_use(hospital, use="training"):
-    for case in getattr(labelled_set("ultrasound"), use):
-        CaseUse.objects.create(version=hospital.active, use=use, **case.ref._asdict())
+def note_use(hospital):
+    cases = [case.ref for case in labelled_set("ultrasound").training]
+    add_candidate(Draft(Bundle.load(hospital.active.path), hospital.active, "", cases), "local")
 
 
 @given(st.text("abcXYZ-0123456789", min_size=1))

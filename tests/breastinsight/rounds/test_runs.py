@@ -131,6 +131,15 @@ def test_the_service_has_a_killed_workers_run_resumed(hospital, admin, in_round)
     assert Run.objects.get(state="completed").records[0] == first_round
 
 
+def test_a_shutdown_leaves_the_run_for_the_next_start(hospital, admin, in_round, monkeypatch):
+    hospital.imports(training=3)
+    run = run_now(admin)
+    in_round(1, lambda: monkeypatch.setattr(training.worker, "should_stop", 0))
+    assert finished(admin, run)["state"] == "queued"
+    monkeypatch.setattr(training.worker, "should_stop", None)
+    assert finished(admin, run)["state"] == "completed"
+
+
 def test_a_run_that_keeps_killing_its_worker_fails(hospital, admin, in_round):
     hospital.imports(training=3)
     run = run_now(admin)
