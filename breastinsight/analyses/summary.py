@@ -92,7 +92,7 @@ def _results(study: Study, findings: list[Finding]) -> dict[str, Any]:
     why = _why(worst)
     if scored and worst not in scored:
         why += " What was scored has low suspicion."
-    modalities = {f.modality or (f.analysis.modality if f.analysis else "") for f in findings}
+    modalities = {finding.modality for finding in findings}
     return {
         "standing": standing(worst),
         "priority": _priority(worst),
