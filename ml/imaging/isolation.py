@@ -1,6 +1,6 @@
 """Run decoders in a child process, where a crash, a hang or a hunger for memory harms no one.
 
-Children are kept and reused, one for each concurrent caller, and end when their parent does. They
+Children are kept and reused, and end when their parent does. They
 are plain subprocesses because a Celery worker may not start `multiprocessing` ones.
 """
 
@@ -8,15 +8,17 @@ import os
 import resource
 import subprocess
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import ParamSpec, TypeVar
 
 from ml.imaging import limits
 from ml.imaging.scan import UnreadableFile
 
-IDLE_CHILDREN = 2
+CHILDREN = 4  # Further callers wait their turn, which bounds the memory that decoding takes.
 # Each thread of these libraries reserves address space, which is what the memory cap counts.
 ONE_THREAD = dict.fromkeys(
     ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"), "1"
@@ -46,43 +48,55 @@ class _Child:
         self.connection.close()
 
 
-_idle: list[_Child] = []
-os.register_at_fork(after_in_child=_idle.clear)
+class _Pool:
+    def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
+        self._idle: list[_Child] = []
+        self._turns = threading.Semaphore(CHILDREN)
+
+    @contextmanager
+    def child(self) -> Iterator[_Child]:
+        """A child that did not finish its exchange is not used again."""
+        with self._turns:
+            child = self._living() or _Child()
+            try:
+                yield child
+            except BaseException:
+                child.stop()
+                raise
+            self._idle.append(child)
+
+    def _living(self) -> _Child | None:
+        with suppress(IndexError):
+            while (child := self._idle.pop()).process.poll() is not None:
+                child.stop()
+            return child
+        return None
+
+
+_pool = _Pool()
+os.register_at_fork(after_in_child=_pool.reset)
 
 
 def isolated(
     function: Callable[Arguments, Result], *args: Arguments.args, **kwargs: Arguments.kwargs
 ) -> Result:
     """Call a module-level function in a child, and return or raise what it does."""
-    child = _take_child()
-    try:
-        child.connection.send((os.getcwd(), function, args, kwargs))  # noqa: PTH109
-        if not child.connection.poll(limits.DECODER_SECONDS):
-            raise UnreadableFile(
-                f"This file took more than the limit of {limits.DECODER_SECONDS} seconds to decode."
-            )
-        result, error = child.connection.recv()
-    except (EOFError, ConnectionError):
-        child.stop()
-        raise UnreadableFile("This file is damaged: it crashed the decoder.") from None
-    except BaseException:
-        child.stop()
-        raise
-    if len(_idle) < IDLE_CHILDREN:
-        _idle.append(child)
-    else:
-        child.stop()
+    with _pool.child() as child:
+        try:
+            child.connection.send((Path.cwd(), function, args, kwargs))
+            if not child.connection.poll(limits.DECODER_SECONDS):
+                raise UnreadableFile(
+                    f"This file was not decoded in the limit of {limits.DECODER_SECONDS} seconds."
+                )
+            result, error = child.connection.recv()
+        except (EOFError, ConnectionError):
+            raise UnreadableFile("This file is damaged: it crashed the decoder.") from None
     if error:
         raise error
     return result
-
-
-def _take_child() -> _Child:
-    with suppress(IndexError):
-        while (child := _idle.pop()).process.poll() is not None:
-            child.stop()
-        return child
-    return _Child()
 
 
 def _serve(connection: Connection) -> None:

@@ -18,7 +18,7 @@ IMAGES = 600  # More add time and change little.
 AXES = 48
 FOLDS = 4
 # The limit is this much past the 98th percentile of unseen patients' distances. Fitted to one
-# hospital's ultrasound, it then admits 99% of another's. docs/input-gate.md has the figures.
+# hospital's ultrasound, it then admits about 99% of another's.
 MARGIN = 1.2
 
 

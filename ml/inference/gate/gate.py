@@ -10,6 +10,7 @@ from ml.imaging.header import Header
 from ml.imaging.scan import Modality, Scan
 from ml.inference.gate import signs, tags
 from ml.inference.gate.embedding import Embedder, grey_square
+from ml.inference.gate.evidence import Evidence
 from ml.inference.gate.notes import notes_on
 from ml.inference.gate.reference import Reference, Settings, shipped_references
 from ml.models.backbones import BackboneUnavailable
@@ -26,9 +27,6 @@ FAN = (
     " Breast ultrasound is made with a linear probe."
 )
 LARGEST_CROP = 1500  # Pixels a side. Past it, a mammogram is whole, however it fills its frame.
-# A reference's limit is widened where other evidence agrees with it.
-TAGGED_SLACK = 1.1  # The tags say breast.
-OUTLINE_SLACK = 1.2  # For a whole mammogram: it has a breast's outline.
 
 # One image's embedding, by backbone and input size.
 Embed = Callable[[str, int], np.ndarray]
@@ -71,7 +69,8 @@ class Gate:
             return Decision(claimed)
 
         embed = cache(partial(self._embed, tissue))
-        slack = {r: _slack(r.settings, header, tissue, small) for r in self._references}
+        evidence = Evidence(tissue, small, tags.says_breast(header))
+        slack = {r: evidence.slack(r.settings) for r in self._references}
         match = self._best_match(slack, embed)
         if match is None or claimed not in (None, match.modality):
             return Decision(claimed, f"This does not look like {_name(claimed)}.")
@@ -108,21 +107,6 @@ class Gate:
             if any(reference.admits(embedding, slack[reference]) for reference in kin):
                 return nearest
         return None
-
-
-def _slack(kind: Settings, header: Header, tissue: np.ndarray, small: np.ndarray) -> float:
-    """The factor on this kind's limit. It is 0 where a plain sign rules the kind out."""
-    if kind.needs_roi and signs.is_one_sided(small):
-        return OUTLINE_SLACK
-    if kind.modality is Modality.ULTRASOUND:
-        possible = signs.is_layered(tissue) and not signs.is_fan(small)
-    elif kind.modality is Modality.HISTOPATHOLOGY:
-        possible = signs.is_stained(small)
-    elif kind.modality is Modality.MRI:
-        possible = signs.has_air(small) and not signs.is_layered(tissue)
-    else:
-        possible = not kind.needs_roi or signs.reaches_a_side(small)
-    return possible * (TAGGED_SLACK if tags.says_breast(header) else 1.0)
 
 
 def _refusal_by_signs(tissue: np.ndarray, small: np.ndarray, claimed: Modality | None) -> str:

@@ -30,13 +30,16 @@ def is_page(small: np.ndarray) -> bool:
 def is_fan(small: np.ndarray) -> bool:
     """A linear probe touches skin across the whole image; heart and abdominal probes do not."""
     grey = to_grey(small)
-    near = grey[MEASURING_SIDE // 50 : MEASURING_SIDE // 8]
-    corners = np.median(near[:, np.r_[:8, -8:0]])
-    echoing = (np.abs(near - corners) > 2) & (
-        cv2.morphologyEx(near, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 1
-    )
-    outer = MEASURING_SIDE // 4
-    return max(echoing[:, :outer].mean(), echoing[:, -outer:].mean()) < 0.25
+    near, outer = slice(MEASURING_SIDE // 50, MEASURING_SIDE // 8), MEASURING_SIDE // 4
+    corners = np.median(grey[near, np.r_[:8, -8:0]])
+    varies = cv2.morphologyEx(grey, cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8)) > 1
+    echoing = varies & (np.abs(grey - corners) > 2)
+    if max(echoing[near, :outer].mean(), echoing[near, -outer:].mean()) > 0.25:
+        return False
+    # A rectangle between wide margins has empty corners too, but does not widen with depth.
+    widths = cv2.medianBlur(echoing.astype(np.uint8), 9).sum(axis=1)
+    widths = widths[widths > 0.1 * widths.max()]
+    return bool(len(widths) and np.median(widths[: len(widths) // 8 + 1]) < 0.7 * widths.max())
 
 
 def reaches_a_side(small: np.ndarray) -> bool:
@@ -62,12 +65,20 @@ def has_air(small: np.ndarray) -> bool:
     return bool(np.mean(grey < 0.2 * np.percentile(grey, 99)) > 0.15)
 
 
-def is_layered(tissue: np.ndarray) -> bool:
-    """Ultrasound changes far faster with depth than sideways: 1.5 to 3.8 times in training."""
+def layering(tissue: np.ndarray) -> float:
+    """How much faster the image changes with depth than sideways. In X-rays it is about 1."""
     scale = MEASURING_SIDE / max(tissue.shape[:2])
     size = [max(2, round(side * scale)) for side in tissue.shape[1::-1]]
     grey = to_grey(cv2.resize(tissue, size, interpolation=cv2.INTER_AREA)).astype(np.float32)
-    return np.abs(np.diff(grey, axis=0)).mean() > 1.2 * np.abs(np.diff(grey, axis=1)).mean()
+    down, across = (float(np.abs(np.diff(grey, axis=axis)).mean()) for axis in (0, 1))
+    return down / max(across, 1e-6)
+
+
+def is_banded(small: np.ndarray) -> bool:
+    """A probe in air shows only level bands and noise. In tissue, something varies along them."""
+    coarse = cv2.resize(to_grey(small).astype(np.float32), (24, 24), interpolation=cv2.INTER_AREA)
+    inner = coarse[:, 2:-2]
+    return (inner - inner.mean(axis=1, keepdims=True)).std() < 0.15 * inner.std()
 
 
 def is_stained(small: np.ndarray) -> bool:

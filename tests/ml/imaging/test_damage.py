@@ -6,6 +6,7 @@ import resource
 import struct
 import time
 import zlib
+from concurrent.futures import ThreadPoolExecutor
 
 import nibabel
 import numpy as np
@@ -15,7 +16,7 @@ from hypothesis import strategies as st
 from pydicom import uid
 
 from ml.imaging import limits
-from ml.imaging.isolation import isolated
+from ml.imaging.isolation import CHILDREN, isolated
 from ml.imaging.phantoms import phantom
 from ml.imaging.reading import inspect_file, read_header, read_scan
 from ml.imaging.scan import UnreadableFile
@@ -155,6 +156,12 @@ def test_a_crash_costs_only_its_own_call():
     with pytest.raises(UnreadableFile, match="crashed"):
         isolated(os.abort)
     assert isolated(os.getpid) == isolated(os.getpid) != os.getpid()
+
+
+def test_a_burst_of_callers_shares_a_few_children():
+    with ThreadPoolExecutor(12) as threads:
+        children = set(threads.map(lambda _: isolated(os.getpid), range(60)))
+    assert len(children) <= CHILDREN
 
 
 def test_a_hang_is_ended(monkeypatch):

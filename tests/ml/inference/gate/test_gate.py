@@ -58,6 +58,9 @@ NOT_BREAST = {
     "page": page,
     "fan": fan,
     "noise": lambda: np.random.default_rng(0).integers(256, size=(300, 400), dtype=np.uint8),
+    "probe in air": lambda: (
+        np.repeat(GREY[:, :1], 512, axis=1) // 2 + phantom("normal", 1).pixels % 16
+    ),
     "ramp": lambda: np.tile(np.arange(256, dtype=np.uint8)[::-1, None], 300),
     "temple": lambda: load_sample_images().images[0],
     "grey flower": lambda: load_sample_images().images[1][..., 0].copy(),
