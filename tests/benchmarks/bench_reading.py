@@ -78,9 +78,7 @@ def main():
             print(f"  first image, by link into an empty browser cache: {by_link:.0f} ms")
             print(f"  first image, from the worklist: {from_list:.0f} ms")
             print(f"  next case: {onward:.0f} ms")
-            print(
-                f"  next case / first image from the worklist: {onward / from_list:.2f} (target: under 1)"
-            )
+            print(f"  next / first from the worklist: {onward / from_list:.2f} (target: under 1)")
 
 
 if __name__ == "__main__":

@@ -41,5 +41,10 @@ export const theme = createTheme({
 export const cssVariables: CSSVariablesResolver = ({ colors }) => ({
   variables: { "--line": colors.dark[5], "--surface": "#14171d", "--header-height": "3rem" },
   light: {},
-  dark: { "--mantine-color-error": colors.red[4] },
+  dark: {
+    "--mantine-color-error": colors.red[4],
+    "--mantine-color-gray-light": colors.dark[5],
+    "--mantine-color-gray-light-hover": colors.dark[4],
+    "--mantine-color-gray-light-color": colors.dark[0],
+  },
 });

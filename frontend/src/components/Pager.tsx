@@ -8,8 +8,7 @@ interface Props {
     page: number;
     page_size: number;
     has_next: boolean;
-    count: number;
-    count_is_capped: boolean;
+
     results: unknown[];
   };
   onPage: (page: number) => void;
@@ -26,8 +25,8 @@ export function Pager({ of, onPage }: Props) {
   return (
     <Group justify="flex-end" gap="xs">
       <Text size="sm" c="dimmed">
-        {before + 1}–{before + of.results.length} of {of.count.toLocaleString("en")}
-        {of.count_is_capped && "+"}
+        {before + 1}–{before + of.results.length}
+        {!has_next && ` of ${before + of.results.length}`}
       </Text>
       <ActionIcon
         variant="default"

@@ -12,12 +12,14 @@ import { StudyMenu } from "./StudyMenu";
 
 interface Props {
   study: Study | undefined;
+  /** The last refresh failed. */
+  stale: boolean;
   toWorklist: () => void;
   toNext: () => void;
   toPrevious: (() => void) | undefined;
 }
 
-export function CaseBar({ study, toWorklist, toNext, toPrevious }: Props) {
+export function CaseBar({ study, stale, toWorklist, toNext, toPrevious }: Props) {
   return (
     <Group className={classes.bar} gap="xs" wrap="nowrap">
       <Tooltip label="Back to the worklist (Q)">
@@ -33,6 +35,11 @@ export function CaseBar({ study, toWorklist, toNext, toPrevious }: Props) {
       <Group gap="sm" wrap="nowrap" flex={1} miw={0}>
         {study && <Identity study={study} />}
       </Group>
+      {stale && (
+        <Badge color="yellow" role="alert" flex="none">
+          No longer live
+        </Badge>
+      )}
       {study && <StudyMenu key={study.id} study={study} onDeleted={toWorklist} />}
       <Button
         variant="default"

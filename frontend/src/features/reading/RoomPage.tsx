@@ -3,6 +3,7 @@ import { notifications } from "@mantine/notifications";
 import { useQuery } from "@tanstack/react-query";
 import { useLocation, useNavigate, useParams } from "react-router";
 
+import { messageOf } from "@/api/errors";
 import { Loaded } from "@/components/Loaded";
 import { useSelection } from "@/features/worklist/selection";
 import { useKeys } from "@/keys/useKeys";
@@ -20,16 +21,21 @@ export function RoomPage() {
   const { search } = useLocation();
   const navigate = useNavigate();
   const study = useQuery(studyQuery(id));
-  const { previous, next } = useQueue(id, useSelection().selection, study.isSuccess);
+  const { previous, findNext } = useQueue(id, useSelection().selection, study.isSuccess);
 
   // Synchronous, so that the key after this one acts on the new case, not on the old.
   const open = (other: string) =>
     navigate({ pathname: `/studies/${other}`, search }, { replace: true, flushSync: true });
   const toWorklist = () => navigate({ pathname: "/worklist", search });
-  const toNext = () =>
-    next
-      ? open(next)
-      : notifications.show({ id: "last", message: "This is the last case in the list." });
+  async function toNext() {
+    try {
+      const next = await findNext();
+      if (next) await open(next);
+      else notifications.show({ id: "last", message: "This is the last case in the list." });
+    } catch (error) {
+      notifications.show({ color: "red", message: messageOf(error) });
+    }
+  }
   const toPrevious = previous ? () => open(previous) : undefined;
   const actions = useActions(id, open);
   useKeys("Cases", [
@@ -41,7 +47,11 @@ export function RoomPage() {
 
   return (
     <div className={classes.room}>
-      <CaseBar study={study.data} {...{ toWorklist, toNext, toPrevious }} />
+      <CaseBar
+        study={study.data}
+        stale={study.isRefetchError}
+        {...{ toWorklist, toNext, toPrevious }}
+      />
       <Loaded query={study}>
         {(data) => <Case key={data.id} study={data} actions={actions} />}
       </Loaded>

@@ -1,4 +1,4 @@
-import { useEffect, useState } from "react";
+import { useEffect, useEffectEvent, useState } from "react";
 
 import { queryClient } from "@/api/queryClient";
 import { heatMapQuery } from "@/features/viewer/HeatMap";
@@ -34,29 +34,30 @@ async function preload(id: string): Promise<void> {
 
 /** The worklist's order as the reader found it: it grows at the end, and never reshuffles. */
 export function useQueue(current: string, selection: Selection, shown: boolean) {
-  const [{ ids, extendedAt }, setQueue] = useState<{ ids: string[]; extendedAt?: string }>(() => {
-    const listed = queryClient.getQueryData<{ results: { id: string }[] }>(
-      worklistQuery(selection).queryKey,
-    );
-    return { ids: listed?.results.map(({ id }) => id) ?? [] };
+  const [ids, setIds] = useState(() => {
+    const { queryKey } = worklistQuery(selection);
+    const listed = queryClient.getQueryData<{ results: { id: string }[] }>(queryKey);
+    return listed?.results.map(({ id }) => id) ?? [];
   });
   const position = ids.indexOf(current);
   const next = ids[position + 1];
 
-  useEffect(() => {
-    if (next || extendedAt === current) return;
-    let wanted = true;
-    // On a failure the queue stays as it is, and is tried again from another case.
-    void moreOf(selection, ids)
-      .catch(() => [])
-      .then((more) => wanted && setQueue({ ids: [...ids, ...more], extendedAt: current }));
-    return () => void (wanted = false);
-  }, [current, next, ids, extendedAt, selection]);
+  /** At the end of the queue, this asks the server whether there is more. */
+  function findNext(): Promise<string | undefined> {
+    if (next) return Promise.resolve(next);
+    return moreOf(selection, ids).then((more) => {
+      setIds((known) => [...new Set([...known, ...more])]);
+      return more[more.indexOf(current) + 1];
+    });
+  }
 
+  // A failure here is met again, and shown, when the reader asks for that case.
+  const lookAhead = useEffectEvent(() =>
+    (next ? preload(next) : findNext()).catch(() => undefined),
+  );
   useEffect(() => {
-    // A failure here is met again, and shown, when the reader gets to that case.
-    if (next && shown) preload(next).catch(() => undefined);
-  }, [next, shown]);
+    if (shown) void lookAhead();
+  }, [current, next, shown]);
 
-  return { previous: ids[position - 1], next };
+  return { previous: ids[position - 1], findNext };
 }

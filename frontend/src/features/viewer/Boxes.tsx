@@ -110,6 +110,10 @@ export function Boxes(props: Props) {
       }
       onPointerMove={follow}
       onPointerUp={() => drag.current && commit()}
+      onPointerCancel={() => {
+        drag.current = null;
+        setDraft(null);
+      }}
     >
       {boxes
         .filter(({ id }) => id !== draft?.id)

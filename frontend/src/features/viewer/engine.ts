@@ -6,9 +6,10 @@ import { registerFrameLoader } from "./frames";
 const CACHE_BYTES = 2 ** 30;
 
 // Thin clients and virtual desktops emulate WebGL, and a plain canvas is much faster there.
+// Cornerstone zooms that canvas wrongly on a scaled display, so such a display keeps WebGL.
 init({
   rendering: {
-    useCPURendering: getRenderingCapabilities().softwareRasterizer,
+    useCPURendering: getRenderingCapabilities().softwareRasterizer && devicePixelRatio === 1,
     webGlContextCount: 1,
   },
   debug: {},

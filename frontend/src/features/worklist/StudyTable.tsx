@@ -6,7 +6,7 @@ import { count, formatDate, formatScore, joined, NONE } from "@/components/forma
 import { LinkTable, RowLink } from "@/components/LinkRows";
 
 import { modalityNames, patientName } from "./labels";
-import { StandingBadge } from "./standing";
+import { StandingBadge, STANDINGS } from "./standing";
 import { Thumbnail } from "./Thumbnail";
 
 type Row = Schemas["StudyRow"];
@@ -66,7 +66,9 @@ function StudyRow({ row, search }: { row: Row; search: string }) {
       <Table.Td>
         <Group justify="space-between" gap={4} wrap="nowrap">
           <StandingBadge standing={row.standing} />
-          {row.p_malignant !== null && <Text size="sm">{formatScore(row.p_malignant)}</Text>}
+          {STANDINGS[row.standing].scored && row.p_malignant !== null && (
+            <Text size="sm">{formatScore(row.p_malignant)}</Text>
+          )}
         </Group>
       </Table.Td>
       <Table.Td>

@@ -1,4 +1,3 @@
-import { useMemo } from "react";
 import { useSearchParams } from "react-router";
 
 import { api } from "@/api/client";
@@ -19,10 +18,8 @@ export interface Selection {
  */
 export function useSelection() {
   const [params, setParams] = useSearchParams();
-  const selection = useMemo((): Selection => {
-    const { q, ...query } = Object.fromEntries(params);
-    return { query, search: sessionStorage.getItem(`search ${q}`) ?? "" };
-  }, [params]);
+  const { q, ...query } = Object.fromEntries(params);
+  const selection: Selection = { query, search: sessionStorage.getItem(`search ${q}`) ?? "" };
 
   function select(change: Partial<Record<keyof Query | "q", string | number | null>>) {
     const entries = Object.entries({ ...Object.fromEntries(params), page: null, ...change });
