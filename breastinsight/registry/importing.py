@@ -44,7 +44,8 @@ def import_cases(
                 f"{case.origin}: the same image has another label or patient at {first.origin}."
             )
     stored = {_finding(row): row for row in ImportedCase.objects.filter(task=task.name)}
-    added, corrected = [], []
+    added: list[ImportedCase] = []
+    corrected: list[ImportedCase] = []
     for finding, (case, row) in rows.items():
         before = stored.get(finding)
         if before and (before.label, before.patient_key) == (row.label, row.patient_key):

@@ -92,7 +92,7 @@ def _read_cases(task: Task, secret: bytes) -> Iterator[LabelledCase]:
     labels = training_labels(task.modality).filter(
         value__in=task.classes, finding__analysis__status=Analysis.Status.ANALYSED
     )
-    rows = labels.values_list(
+    rows = labels.values_list(  # type: ignore[misc]  # the selector adds `flagged`
         "finding_id",
         "value",
         "finding__image__pixel_digest",

@@ -32,7 +32,7 @@ def split_address(text: str) -> tuple[str, int]:
 
 class Kit(BaseModel):
     format: Literal[1] = 1
-    site_name: str = Field(min_length=1, max_length=100)
+    site_name: str = Field(max_length=100, pattern=r"^[^\x00]+$")
     address: str = Field(max_length=280)
     # The coordinator's own certificate authority. The site trusts no other.
     authority: str = Field(min_length=1)

@@ -20,6 +20,5 @@ class Command(BaseCommand):
         except (OSError, JoinFailed) as error:
             raise CommandError(error) from error
         self.stdout.write(
-            f"Joined {federation.address} as {federation.site_name}. "
-            "This site takes part for as long as `serve` runs."
+            f"Joined {federation.address}. This site takes part for as long as `serve` runs."
         )
