@@ -42,6 +42,8 @@ export class Stage {
     onView: (view: View) => void,
   ) {
     engine.enableElement({ viewportId: this.id, element, type: Enums.ViewportType.STACK });
+    // With the focus, which a click would give it, Cornerstone swallows every key, even Tab.
+    element.removeAttribute("tabindex");
     this.viewport = engine.getViewport(this.id) as Types.IStackViewport;
     this.tools = ToolGroupManager.createToolGroup(this.id);
     this.tools?.addViewport(this.id, engine.id);
