@@ -11,7 +11,7 @@ from filelock import FileLock
 ROOT = Path(__file__).parents[1]
 PATIENTS = 120
 # What decides whether a kept tiny bundle still fits. Delete build/tiny to train a new one.
-SOURCES = ("tests/tiny.py", "ml/models/head.py")
+SOURCES = ("tests/tiny.py", "ml/models/head.py", "ml/inference/ensemble.py")
 BACKBONES = {"tiny-swin-a": 24, "tiny-swin-b": 32}
 RECIPE = """
 folds = 2

@@ -2,13 +2,12 @@
 
 from collections.abc import Sequence
 
-import cv2
 import numpy as np
 import torch
 
 from ml.imaging.preprocess import Prepared
 from ml.inference.prediction import Heatmap
-from ml.inference.views import View
+from ml.inference.views import mean_map
 from ml.models.head import Head, log_odds
 from ml.models.tasks import Task
 
@@ -32,13 +31,6 @@ def grad_cam(head: Head, features: torch.Tensor, columns: list[int]) -> np.ndarr
     return (gradient.mean((1, 2), keepdim=True) * features.detach()).sum(-1).relu().numpy()
 
 
-def ensemble_heatmap(
-    maps: Sequence[np.ndarray], views: Sequence[View], prepared: Prepared
-) -> Heatmap:
-    """The mean of each member's map of each view, moved back onto the original image."""
-    side = len(prepared.pixels)
-    total = np.zeros((side, side), np.float32)
-    for index, view in enumerate(views):
-        total += view.undo(np.sum([cv2.resize(cams[index], (side, side)) for cams in maps], axis=0))
-    values = prepared.content.crop(total)
+def ensemble_heatmap(maps: Sequence[np.ndarray], prepared: Prepared) -> Heatmap:
+    values = mean_map(maps, prepared)
     return Heatmap(values / max(values.max(), 1e-12), prepared.region)

@@ -62,4 +62,6 @@ class Prediction(BaseModel):
     thresholds: Thresholds
     model: str
     roi: Box | None
+    # With no `roi`: the box that the model drew around what it scored.
+    focus: Box | None = None
     heatmap: Heatmap = Field(exclude=True)

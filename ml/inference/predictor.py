@@ -3,9 +3,8 @@
 import numpy as np
 import torch
 
-from ml.imaging.preprocess import prepare
 from ml.imaging.scan import Box, Scan
-from ml.inference.ensemble import Ensemble
+from ml.inference.ensemble import Ensemble, Look
 from ml.inference.gradcam import ensemble_heatmap, explained_columns, grad_cam
 from ml.inference.prediction import Prediction
 from ml.inference.uncertainty import is_settled, judge, p_malignant
@@ -31,13 +30,13 @@ class Predictor:
 
     def predict(self, scan: Scan, roi: Box | None = None) -> Prediction:
         task, members = self.bundle.task, self.ensemble.members
-        prepared = prepare(scan, self.bundle.description.preprocessing, roi)
+        prepared, focus, overview = self.ensemble.frame(scan, roi)
 
         used, features = 0, [torch.empty(0) for _ in members]
         for count in self._view_counts:
             more = self.ensemble.features(prepared.pixels, VIEWS[used:count])
             used, features = count, [torch.cat(pair) for pair in zip(features, more, strict=True)]
-            by_member = self.ensemble.samples(features)
+            by_member = self.ensemble.samples(features, overview)
             if not np.isfinite(by_member).all():  # the forest would turn these into a score
                 raise BundleError(f"The model {self.bundle.identity} is damaged.")
             stacked = forest_probabilities(self.bundle.forest, by_member)
@@ -48,7 +47,9 @@ class Predictor:
         probabilities = samples.mean(0)
         verdict, uncertainty = judge(samples, task, self._thresholds)
         columns = explained_columns(probabilities, task)
-        maps = [grad_cam(m.head, f, columns) for m, f in zip(members, features, strict=True)]
+        # The map covers the whole image where that was seen, so that a second lesion shows too.
+        shown = overview or Look(prepared, features)
+        maps = [grad_cam(m.head, f, columns) for m, f in zip(members, shown.features, strict=True)]
         unstacked = p_malignant(by_member, task)
         return Prediction(
             p_malignant=float(p_malignant(probabilities, task)),
@@ -60,5 +61,6 @@ class Predictor:
             thresholds=self._thresholds,
             model=self.bundle.identity,
             roi=roi,
-            heatmap=ensemble_heatmap(maps, VIEWS[:used], prepared),
+            focus=focus,
+            heatmap=ensemble_heatmap(maps, shown.prepared),
         )

@@ -7,6 +7,10 @@ from ml.inference.prediction import Uncertainty, Verdict
 from ml.models.description import Thresholds
 from ml.models.tasks import Task
 
+# A log ratio, for one view. Chosen on held-out ultrasound; `make bench` counts how often the
+# verdict is that of all ten views.
+SETTLED_MARGIN = 0.87
+
 
 def entropy(samples: np.ndarray) -> np.ndarray:
     """Of the mean of (..., samples, classes)."""
@@ -46,11 +50,18 @@ def judge(samples: np.ndarray, task: Task, thresholds: Thresholds) -> tuple[Verd
 
 
 def is_settled(samples: np.ndarray, views: int, task: Task, thresholds: Thresholds) -> bool:
-    """Whether verdict and review mark would stand after as many views again like any one so far."""
+    """Whether every measure is so far from its threshold that more views would not cross it."""
+    margin = SETTLED_MARGIN / np.sqrt(views)
+    p = p_malignant(samples.mean(0), task)
 
-    def outcome(of: np.ndarray) -> tuple[Verdict, bool]:
-        verdict, uncertainty = judge(of, task, thresholds)
-        return verdict, uncertainty.needs_review
+    def apart(value: np.ndarray, threshold: float, log_ratio: float) -> bool:
+        return not threshold / np.exp(log_ratio) <= value <= threshold * np.exp(log_ratio)
 
-    continuations = (np.repeat(samples[view::views], views, axis=0) for view in range(views))
-    return all(outcome(np.vstack([samples, more])) == outcome(samples) for more in continuations)
+    return (
+        all(
+            apart(p / (1 - p), limit / (1 - limit), margin)
+            for limit in (thresholds.low_suspicion, thresholds.suspicious)
+        )
+        and apart(mutual_information(samples), thresholds.mutual_information, margin)
+        and apart(entropy(samples), thresholds.entropy, margin / 3)  # it moves much less
+    )

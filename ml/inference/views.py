@@ -1,9 +1,12 @@
 """Slightly moved copies of an image: test-time views, and the geometry of augmentation."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import cv2
 import numpy as np
+
+from ml.imaging.preprocess import Prepared
 
 
 class View(NamedTuple):
@@ -52,3 +55,16 @@ VIEWS = (
 )
 # Every analysis uses at least this many, and the stacker is fitted on this many.
 FIRST_VIEWS = 3
+# The whole image is seen in these to find its lesion.
+OVERVIEW = VIEWS[:2]
+
+
+def mean_map(maps: Sequence[np.ndarray], prepared: Prepared) -> np.ndarray:
+    """Each member's coarse map of each of the first views, as one map of `prepared.region`."""
+    side = len(prepared.pixels)
+    unmoved = [
+        view.undo(cv2.resize(coarse, (side, side)))
+        for member in maps
+        for view, coarse in zip(VIEWS, member, strict=False)
+    ]
+    return prepared.content.crop(np.mean(unmoved, axis=0))

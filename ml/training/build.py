@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
 
@@ -48,41 +48,36 @@ class Build:
         self.folds = patient_folds(self.cases, self.recipe.folds, self.seed)
 
     def run(self) -> Bundle:
-        specs = self.start.description.members
-        by_member = np.concatenate([self.out_of_fold(spec) for spec in specs], axis=2)
-        adapters = {k: v for spec in specs for k, v in self.adapters(spec, None).items()}
+        folds = range(len(self.folds))
+        by_member = np.concatenate([self._out_of_fold(fold) for fold in folds])
         held_out = [case for fold in self._held_out for case in fold]
-        bundle, samples = fit_stacker(self.start.with_adapters(adapters), held_out, by_member)
+        bundle, samples = fit_stacker(
+            self._trained(None), held_out, by_member, self.recipe.normal_weight
+        )
         bundle = bundle.described(results=_cross_validated(bundle, held_out, samples))
         return fit_gate(bundle, self.cases)
 
-    def adapters(self, spec: MemberSpec, fold: int | None) -> Arrays:
-        """One member, trained without the patients of `fold`, or on everyone."""
+    def _trained(self, fold: int | None) -> Bundle:
+        """Every member, trained without the patients of `fold`, or on everyone."""
+        adapters: Arrays = {}
+        for spec in self.start.description.members:
+            adapters |= self._kept(f"{spec.name}-adapters-{fold}", partial(self._train, spec, fold))
+        return self.start.with_adapters(adapters)
 
-        def train() -> Arrays:
-            cases = [c for number, part in enumerate(self.folds) if number != fold for c in part]
-            stage = "all cases" if fold is None else f"fold {fold + 1} of {len(self.folds)}"
-            member = Member.of(self.start, spec).for_training(fastest_placement())
-            report = partial(self.on_step, stage) if self.on_step else None
-            description, schedule = self.start.description, self.recipe.schedule
-            train_member(member, description, cases, schedule, seed=self.seed, on_progress=report)
-            return named_weights(member)
+    def _train(self, spec: MemberSpec, fold: int | None) -> Arrays:
+        cases = [c for number, part in enumerate(self.folds) if number != fold for c in part]
+        stage = "all cases" if fold is None else f"fold {fold + 1} of {len(self.folds)}"
+        member = Member.of(self.start, spec).for_training(fastest_placement())
+        report = partial(self.on_step, stage) if self.on_step else None
+        description, schedule = self.start.description, self.recipe.schedule
+        train_member(member, description, cases, schedule, seed=self.seed, on_progress=report)
+        return named_weights(member)
 
-        return self._kept(f"{spec.name}-adapters-{fold}", train)
+    def _out_of_fold(self, fold: int) -> np.ndarray:
+        def predict() -> Arrays:
+            return {"samples": member_samples(self._trained(fold), self._held_out[fold])}
 
-    def out_of_fold(self, spec: MemberSpec) -> np.ndarray:
-        """(held-out cases, samples, 1, classes)"""
-
-        def predict(fold: int) -> Arrays:
-            alone = self.start.described(members=(spec,))
-            alone = replace(alone, adapters=self.adapters(spec, fold))
-            return {"samples": member_samples(alone, self._held_out[fold])}
-
-        kept = (
-            self._kept(f"{spec.name}-samples-{fold}", partial(predict, fold))
-            for fold in range(len(self.folds))
-        )
-        return np.concatenate([arrays["samples"] for arrays in kept])
+        return self._kept(f"samples-{fold}", predict)["samples"]
 
     @cached_property
     def _held_out(self) -> list[list[Case]]:

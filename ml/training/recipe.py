@@ -20,6 +20,9 @@ class Recipe(Record):
     preprocessing: Preprocessing = Preprocessing()
     schedule: Schedule = Schedule()
     folds: int = Field(3, ge=2)
+    # What a normal image counts for in the stacker. The public sets hold long sweeps of normal
+    # tissue; at full weight, a faint cancer on another scanner is too readily called normal.
+    normal_weight: float = Field(0.25, gt=0)
 
 
 class Provenance(Record):

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ml.imaging.preprocess import prepare
 from ml.inference.ensemble import Ensemble
 from ml.inference.views import FIRST_VIEWS, VIEWS
 from ml.models.bundle import Bundle
@@ -33,6 +32,10 @@ def recalibrate(bundle: Bundle, cases: Sequence[Case]) -> Bundle:
 
 def member_samples(bundle: Bundle, cases: Sequence[Case]) -> np.ndarray:
     """(cases, samples, members, classes)"""
-    ensemble, preprocessing = Ensemble(bundle), bundle.description.preprocessing
-    squares = (prepare(load_scan(case), preprocessing, case.roi).pixels for case in cases)
-    return np.stack([ensemble.samples(ensemble.features(s, VIEWS[:FIRST_VIEWS])) for s in squares])
+    ensemble = Ensemble(bundle)
+
+    def samples(case: Case) -> np.ndarray:
+        prepared, _, overview = ensemble.frame(load_scan(case), case.roi)
+        return ensemble.samples(ensemble.features(prepared.pixels, VIEWS[:FIRST_VIEWS]), overview)
+
+    return np.stack([samples(case) for case in cases])

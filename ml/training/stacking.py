@@ -46,27 +46,29 @@ def check_enough(cases: Sequence[Case], task: Task) -> None:
 
 
 def fit_stacker(
-    bundle: Bundle, cases: Sequence[Case], by_member: np.ndarray
+    bundle: Bundle, cases: Sequence[Case], by_member: np.ndarray, normal_weight: float = 1
 ) -> tuple[Bundle, np.ndarray]:
     """Takes (cases, samples, members, classes) from members that did not train on the cases.
 
     Also returns each case's final samples, from a forest that did not see its patient.
     """
     labels, classes = _label_columns(cases, bundle.task), len(bundle.task.classes)
+    weights = np.array([normal_weight if case.label == "normal" else 1 for case in cases])
     folds = np.array(fold_numbers(cases, FOREST_FOLDS))
     stacked = np.empty((*by_member.shape[:2], classes))
     for fold in set(folds):
-        forest = _fit_forest(by_member[folds != fold], labels[folds != fold], classes)
-        stacked[folds == fold] = [forest_probabilities(forest, s) for s in by_member[folds == fold]]
-    bundle = replace(bundle, forest=_fit_forest(by_member, labels, classes))
-    return fit_calibration(bundle, cases, stacked)
+        seen = folds != fold
+        forest = _fit_forest(by_member[seen], labels[seen], weights[seen], classes)
+        stacked[~seen] = [forest_probabilities(forest, samples) for samples in by_member[~seen]]
+    bundle = replace(bundle, forest=_fit_forest(by_member, labels, weights, classes))
+    return fit_calibration(bundle, cases, stacked, weights)
 
 
 def fit_calibration(
-    bundle: Bundle, cases: Sequence[Case], stacked: np.ndarray
+    bundle: Bundle, cases: Sequence[Case], stacked: np.ndarray, weights: np.ndarray | float = 1
 ) -> tuple[Bundle, np.ndarray]:
     """Takes the forest's (cases, samples, classes), and also returns them calibrated."""
-    calibration = _most_likely_calibration(stacked, _label_columns(cases, bundle.task))
+    calibration = _most_likely_calibration(stacked, _label_columns(cases, bundle.task), weights)
     samples = calibrate(stacked, calibration)
     thresholds = _thresholds(samples, cases, bundle.task)
     return bundle.described(calibration=calibration, thresholds=thresholds, results=()), samples
@@ -76,7 +78,9 @@ def _label_columns(cases: Sequence[Case], task: Task) -> np.ndarray:
     return np.array([task.classes.index(case.label) for case in cases])
 
 
-def _fit_forest(by_member: np.ndarray, labels: np.ndarray, classes: int) -> Arrays:
+def _fit_forest(
+    by_member: np.ndarray, labels: np.ndarray, weights: np.ndarray, classes: int
+) -> Arrays:
     """Every dropout sample is a row: the forest learns on the same noise that it will meet."""
     rows, samples = forest_features(by_member), by_member.shape[1]
     forest = RandomForestClassifier(
@@ -85,10 +89,13 @@ def _fit_forest(by_member: np.ndarray, labels: np.ndarray, classes: int) -> Arra
         max_samples=1 / samples,
         random_state=0,
     )
-    return forest_arrays(forest.fit(rows, labels.repeat(samples)), classes)
+    forest.fit(rows, labels.repeat(samples), weights.repeat(samples))
+    return forest_arrays(forest, classes)
 
 
-def _most_likely_calibration(stacked: np.ndarray, labels: np.ndarray) -> Calibration:
+def _most_likely_calibration(
+    stacked: np.ndarray, labels: np.ndarray, weights: np.ndarray | float
+) -> Calibration:
     unchanged = np.array([1.0] + [0.0] * stacked.shape[-1])
 
     def calibration(x: np.ndarray) -> Calibration:
@@ -97,7 +104,7 @@ def _most_likely_calibration(stacked: np.ndarray, labels: np.ndarray) -> Calibra
     def cost(x: np.ndarray) -> float:
         stated = calibrate(stacked, calibration(x)).mean(1)[np.arange(len(labels)), labels]
         # The prior keeps a small, cleanly separated set from driving scores to 0 and 1.
-        return float(-np.log(stated).sum() + 2 * np.square(x - unchanged).sum())
+        return float(-(weights * np.log(stated)).sum() + 2 * np.square(x - unchanged).sum())
 
     bounds = [(0.1, 3)] + [(-5, 5)] * stacked.shape[-1]
     return calibration(minimize(cost, unchanged, bounds=bounds).x.round(5))
@@ -114,7 +121,8 @@ def _thresholds(samples: np.ndarray, cases: Sequence[Case], task: Task) -> Thres
         for cancers in (malignant & boxed, malignant & ~boxed)
         if cancers.any()
     )
-    low = min(low, HIGHEST_LOW_SUSPICION)
+    # Rounded down, so that the cancer which set the threshold is clearly not below it.
+    low = min(np.floor(float(low) * 1e4) / 1e4, HIGHEST_LOW_SUSPICION)
     high = np.quantile(p[~malignant & (labels != "normal")], 1 - BENIGN_CALLED_SUSPICIOUS)
     return Thresholds(
         low_suspicion=low,

@@ -50,7 +50,7 @@ def test_a_prediction_is_consistent_with_itself(predictor):
 def test_dropout_alone_varies_the_samples(predictor):
     ensemble = predictor.ensemble
     square = np.random.default_rng(0).random((64, 64), np.float32)
-    samples = ensemble.samples(ensemble.features(square, VIEWS[:1]))
+    samples = ensemble.samples(ensemble.features(square, VIEWS[:1]), None)
     assert samples.shape == (30, 2, 3)
     assert len(np.unique(samples[:, 0, 2])) == 30
     assert samples.std(0).max() > 0.001

@@ -46,6 +46,6 @@ def test_an_uncertain_result_is_never_low_suspicion(p):
     assert uncertainty.interval[0] <= np.mean(p) + 1e-12 <= uncertainty.interval[1] + 2e-12
 
 
-def test_views_on_both_sides_of_a_threshold_ask_for_more():
+def test_a_score_near_a_threshold_asks_for_more_views():
     assert is_settled(samples_of(*[0.02, 0.03, 0.04] * 10), 3, TASK, THRESHOLDS)
     assert not is_settled(samples_of(*[0.05, 0.06, 0.16] * 10), 3, TASK, THRESHOLDS)
