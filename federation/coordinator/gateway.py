@@ -10,7 +10,7 @@ from pathlib import Path
 import httpx
 import uvicorn
 from starlette.applications import Starlette
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 from starlette.routing import Route
 
@@ -41,12 +41,14 @@ def gateway(coordinator: Coordinator, enrol_url: str) -> Starlette:
         # The target is fixed here, so nothing in a request can steer it.
         async def endpoint(request: Request) -> Response:
             body = bytearray()
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > limit:
-                    return Response("The request is too large.", 413)
             try:
+                async for chunk in request.stream():
+                    body += chunk
+                    if len(body) > limit:
+                        return Response("The request is too large.", 413)
                 reply = await upstream.post(target, content=bytes(body), headers=_passed(request))
+            except ClientDisconnect:
+                return Response("The request was cut short.", 400)
             except httpx.TransportError:
                 return Response("The coordinator is not running.", 502)
             return Response(reply.content, reply.status_code, _passed(reply))

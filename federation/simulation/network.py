@@ -50,7 +50,7 @@ def running_sites(
         # Told all at once, they shut down side by side.
         for member in members:
             stack.callback(member.process.terminate)
-        deadline = time.monotonic() + 60 + 10 * len(sites)
+        deadline = time.monotonic() + 60 * len(sites)
         while {m.node for m in members} - {n.id for n in coordinator.nodes() if n.online}:
             if time.monotonic() > deadline:
                 raise RunFailed("The sites' Flower nodes did not come online.")

@@ -1,5 +1,6 @@
 """Flower's SuperNode, with no executor of its own: it carries messages and starts nothing."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable
@@ -69,6 +70,8 @@ def _adjust_flower() -> None:
 def main(site: Site, port: str, secret: str) -> None:
     end_with_parent()
     _adjust_flower()
+    # Uvicorn would announce the executor's private port as an address to visit.
+    logging.getLogger("uvicorn.error").addFilter(lambda line: line.levelno >= logging.WARNING)
     sys.argv = [
         "flower-supernode",
         f"--superlink={site.address}",
