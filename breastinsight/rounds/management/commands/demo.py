@@ -1,3 +1,4 @@
+import os
 import signal
 import subprocess
 import sys
@@ -24,7 +25,7 @@ from ml.imaging.phantoms import write_phantoms
 from ml.models.tasks import TASKS
 from ml.training.manifest import ManifestError, check_labels, read_manifests
 
-PHANTOMS = 90
+PHANTOMS = 60
 
 
 class Command(BaseCommand):
@@ -39,6 +40,8 @@ class Command(BaseCommand):
             raise CommandError("Start it as `breastinsight demo`, which gives it its own folder.")
         if manifest is None and task != "ultrasound":
             raise CommandError(f"The phantoms are ultrasound. Name a manifest for {task}.")
+        # Three sites train at once, and would hold each other up if each took every core.
+        os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // 3)))
         for number in (signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.default_int_handler)
         with suppress(KeyboardInterrupt), ExitStack() as processes:
