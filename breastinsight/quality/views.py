@@ -4,7 +4,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from breastinsight.accounts.policy import FEDERATION_ADMINS, RADIOLOGISTS
+from breastinsight.accounts.policy import RADIOLOGISTS
 from breastinsight.api import signed_in_user, validated
 from breastinsight.quality.drift import drift
 from breastinsight.quality.report import report
@@ -17,9 +17,9 @@ from breastinsight.quality.serializers import (
 
 
 class QualityView(APIView):
-    """How the models do on this site's own findings. Counts only."""
+    """How the models do on this site's own findings. Narrowed far enough, it is patient data."""
 
-    policy = {"GET": RADIOLOGISTS | FEDERATION_ADMINS}
+    policy = {"GET": RADIOLOGISTS}
 
     @extend_schema(parameters=[QualityQuerySerializer], responses=QualitySerializer)
     def get(self, request: Request) -> Response:

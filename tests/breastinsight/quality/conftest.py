@@ -38,10 +38,10 @@ def analysed(hospital, answer):  # noqa: F811
 
 @pytest.fixture
 def quality(api_as):
-    """The report, as a federation admin or as `client` gets it."""
-    admin = api_as("federation_admin")
+    """The report, as a radiologist or as `client` gets it."""
+    reader = api_as("radiologist")
 
-    def quality(client=admin, **query):
+    def quality(client=reader, **query):
         response = client.get("/api/v1/quality/", query)
         assert response.status_code == 200, response.data
         return response.json()

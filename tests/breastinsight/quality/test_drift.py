@@ -13,7 +13,7 @@ EARLIER, RECENT = (30, 209), (0, 29)
 @pytest.fixture
 def drift(db, api_as):
     def drift(client=None):
-        return (client or api_as("federation_admin")).get("/api/v1/quality/drift/").json()
+        return (client or api_as("radiologist")).get("/api/v1/quality/drift/").json()
 
     return drift
 

@@ -71,6 +71,10 @@ def test_filters_combine_and_an_empty_one_asks_for_the_unknown(quality):
     assert [found(since=week_ago), found(until=week_ago, age_band="70+")] == [3, 5]
 
 
+def test_a_federation_admin_cannot_narrow_the_figures_down_to_a_patient(api_as):
+    assert api_as("federation_admin").get("/api/v1/quality/").status_code == 403
+
+
 def test_a_wrong_filter_is_named(api_as):
     response = api_as("radiologist").get("/api/v1/quality/", {"since": "May", "modality": "ct"})
     assert response.status_code == 400

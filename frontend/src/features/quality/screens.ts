@@ -7,8 +7,8 @@ import { DriftMark } from "./DriftMark";
 export const screens: Screen[] = [
   {
     path: "/quality",
-    roles: ["radiologist", "federation_admin"],
+    roles: ["radiologist"],
     load: () => import("./QualityPage").then((page) => page.QualityPage),
-    nav: { label: "Quality", icon: IconChartDots, order: 55, mark: DriftMark },
+    nav: { label: "Quality", icon: IconChartDots, order: 30, mark: DriftMark },
   },
 ];
