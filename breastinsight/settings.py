@@ -64,7 +64,9 @@ SQLITE = {
     "NAME": DATA_DIR / "database.sqlite3",
     # IMMEDIATE makes writers queue. Without it, a transaction that reads and then writes fails.
     "OPTIONS": {
-        "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+        "init_command": (
+            "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA mmap_size=2000000000"
+        ),
         "transaction_mode": "IMMEDIATE",
         "timeout": 60,
     },

@@ -65,6 +65,8 @@ def worklist(
 
 def counts(user: User) -> dict[str, int]:
     """The size of each view, up to a cap: an exact count would read every row."""
-    views: dict[str, QuerySet] = {view: Study.objects.filter(rule) for view, rule in VIEWS.items()}
-    views["mine"] = Reading.objects.filter(reader=user, involved=True)
-    return {view: rows.values("pk")[:COUNT_CAP].count() for view, rows in views.items()}
+    # Each selects a column of the view's own index, so that the table is not read.
+    studies = Study.objects.values("created_at")
+    views: dict[str, QuerySet] = {view: studies.filter(rule) for view, rule in VIEWS.items()}
+    views["mine"] = Reading.objects.filter(reader=user, involved=True).values("reader")
+    return {view: rows[:COUNT_CAP].count() for view, rows in views.items()}

@@ -84,8 +84,9 @@ class Study(models.Model):
 
     class Meta:
         indexes = [
+            # The last three let a filtered or searched page be found without reading the table.
             models.Index(
-                fields=["priority", "created_at", "modalities", "date"], name="study_priority"
+                fields=["priority", "created_at", "modalities", "date", "id"], name="study_priority"
             ),
             models.Index(fields=["created_at"]),
             models.Index(fields=["read", "created_at"]),

@@ -5,12 +5,16 @@ Run: python -m tests.benchmarks.bench_worklist
 
 import os
 import random
+import shutil
 import string
 import time
+from collections import defaultdict
 from datetime import date, timedelta
+from itertools import product
 
 import django
 
+os.environ.pop("BREASTINSIGHT_DATABASE_URL", None)
 os.environ["DJANGO_SETTINGS_MODULE"] = "tests.settings"
 django.setup()
 
@@ -28,7 +32,7 @@ from breastinsight.studies.models import Patient, SearchTerm, Standing, Study  #
 
 SIZES = (1_000, 100_000)
 TARGET = 2
-REPEATS = 15
+ROUNDS, REPEATS = 6, 4
 
 rng = random.Random(0)
 NAMES = ["".join(rng.choices(string.ascii_lowercase, k=7)) for _ in range(5000)]
@@ -113,13 +117,20 @@ def main():
     user = User.objects.create(username="reader", roles=["radiologist"])
     client = Client()
     client.force_login(user)
-    results = []
+    files, filling = {}, connection.settings_dict["NAME"]
     for start, stop in zip((0, *SIZES), SIZES, strict=False):
         fill(start, stop, user)
-        results.append({name: measure(client, *case) for name, case in CASES.items()})
+        connection.close()
+        files[stop] = shutil.copy(filling, f"{filling}.{stop}")
+    # The sizes take turns, so that a change in the machine's load falls on both.
+    results = defaultdict(list)
+    for _, (name, case), size in product(range(ROUNDS), CASES.items(), SIZES):
+        connection.close()
+        connection.settings_dict["NAME"] = files[size]
+        results[name, size].append(measure(client, *case))
     print(f"{'':26}{SIZES[0]:>9,}{SIZES[1]:>10,}   ratio (target {TARGET})  queries  rows")
     for name in CASES:
-        (small, few, rows), (large, many, more) = (result[name] for result in results)
+        (small, few, rows), (large, many, more) = (min(results[name, size]) for size in SIZES)
         verdict = "" if large / small <= TARGET else "MISS"
         print(
             f"{name:26}{small * 1000:6.1f} ms{large * 1000:7.1f} ms{large / small:8.2f} "

@@ -76,6 +76,7 @@ def test_uploads_and_reads_made_at_once_lose_nothing(tmp_path, tiny_bundle):
             [row] = client.get("/studies/", headers={"X-Search": "pati"}).json()["results"]
             assert row["read"]
             assert client.get(findings[0]["analysis"]["result"]["heatmap"]["url"][7:]).ok
+            assert client.get("/quality/").ok and client.get("/quality/drift/").ok
             assert "Traceback" not in server.log()
             assert not (server.data_dir / "database.sqlite3").exists()
             assert not list((server.data_dir / "queue" / "control").iterdir())

@@ -122,7 +122,7 @@ class Migration(migrations.Migration):
         ),
         migrations.AddIndex(
             model_name='study',
-            index=models.Index(fields=['priority', 'created_at', 'modalities', 'date'], name='study_priority'),
+            index=models.Index(fields=['priority', 'created_at', 'modalities', 'date', 'id'], name='study_priority'),
         ),
         migrations.AddIndex(
             model_name='study',
