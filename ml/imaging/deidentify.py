@@ -126,7 +126,8 @@ def _is_screen_capture(source: Source) -> bool:
 def _loose_marks(grey: np.ndarray) -> np.ndarray:
     """Small bright shapes on black: text in the corners that a fan or a breast leaves free."""
     lit = cv2.dilate((grey > DARK).astype(np.uint8), np.ones((3, 3), np.uint8))
-    count, shapes, stats, _ = cv2.connectedComponentsWithStats(lit)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(lit)
+    shapes = np.asarray(labels, np.int32)
     small = stats[:, cv2.CC_STAT_AREA] < 0.02 * grey.size
     bright = np.bincount(shapes[grey > TEXT_LEVEL], minlength=count) > 0
     marks = (small & bright)[shapes].astype(np.uint8)

@@ -15,20 +15,20 @@ from ml.imaging.scan import Box, Scan
 class Preprocessing(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    size: int = Field(224, ge=16, le=2048)
+    size: int = Field(default=224, ge=16, le=2048)
     colour: bool = False
     # A reader's box is widened to this multiple of its longer side: margin and shadow matter.
-    context: float = Field(2.0, ge=1, le=10)
+    context: float = Field(default=2.0, ge=1, le=10)
     keep_aspect: bool = True
 
     # These run in this order, with the region's longer side at `filter_size` pixels, so that they
     # act alike on scanners of any resolution.
-    filter_size: int = Field(512, ge=16, le=4096)
+    filter_size: int = Field(default=512, ge=16, le=4096)
     correct_bias: bool = False
     mask_background: bool = False
     denoise: filters.Denoising | None = None
     contrast: filters.Contrast | None = None
-    clahe_clip: float = Field(2.0, gt=0, le=40)
+    clahe_clip: float = Field(default=2.0, gt=0, le=40)
 
     normalise: filters.Normalisation = "percentile"
 

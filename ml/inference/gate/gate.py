@@ -10,7 +10,7 @@ from ml.imaging.header import Header
 from ml.imaging.scan import Modality, Scan
 from ml.inference.gate import signs, tags
 from ml.inference.gate.embedding import Embedder, grey_square
-from ml.inference.gate.evidence import Evidence
+from ml.inference.gate.evidence import NEUTRAL, Evidence
 from ml.inference.gate.notes import notes_on
 from ml.inference.gate.reference import Reference, Settings, shipped_references
 from ml.models.backbones import BackboneUnavailable
@@ -95,6 +95,8 @@ class Gate:
             space = (reference.settings.backbone, reference.settings.size)
             spaces.setdefault(space, []).append(reference)
         for (backbone, size), references in spaces.items():
+            if len(references) == 1 and slack[references[0]] < NEUTRAL:
+                continue  # Against the signs, a reference with no rival does not decide.
             try:
                 embedding = embed(backbone, size)
             except BackboneUnavailable:
@@ -102,10 +104,13 @@ class Gate:
                 if backbone in needed or not needed:
                     raise
                 continue  # The bundles have refused it; this backbone could only have named it.
-            nearest = min(references, key=lambda reference: reference.surprise(embedding)).settings
-            kin = (r for r in references if r.settings.modality is nearest.modality)
-            if any(reference.admits(embedding, slack[reference]) for reference in kin):
-                return nearest
+            admitting = [r for r in references if r.admits(embedding, slack[r])]
+            if admitting:
+                # A kind that the signs speak against is a rival only if it admits the image.
+                rivals = [r for r in references if r in admitting or slack[r] >= NEUTRAL]
+                nearest = min(rivals, key=lambda reference: reference.surprise(embedding)).settings
+                if any(r.settings.modality is nearest.modality for r in admitting):
+                    return nearest
         return None
 
 

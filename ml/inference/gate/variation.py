@@ -41,7 +41,7 @@ def _as_radiograph(grey: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Film or another detector: its own tone curve, grain and calcifications."""
     is_whole = np.mean(grey < AIR) > 0.08
     if not is_whole:
-        grey = np.rot90(_field_of_view(grey, rng), rng.integers(4))
+        grey = np.rot90(_field_of_view(grey, rng), int(rng.integers(4)))
     elif rng.random() < 0.2:
         grey = _field_of_view(grey, rng)
     stretch = np.exp(rng.uniform(-0.35, 0.35))

@@ -16,6 +16,7 @@ from ml.imaging.scan_area import find_scan_area
 from ml.inference.gate import notes
 from ml.inference.gate.gate import Gate
 from ml.inference.gate.reference import Reference
+from ml.inference.gate.signs import layering
 from ml.models.bundle import Bundle
 from ml.training.manifest import read_manifests
 from ml.training.splits import training_cases
@@ -136,6 +137,13 @@ def test_each_modality_is_told_from_pixels_alone(gate, shared_data, source, moda
             "",
             needs_roi,
         )
+
+
+@pytest.mark.data
+def test_a_streaked_mass_crop_is_not_taken_for_ultrasound(gate, shared_data):
+    cases = training_cases(read_manifests([shared_data / "cbis-ddsm-masses" / "manifest.csv"]))
+    scans = sorted((read_scan(case.path) for case in cases), key=lambda s: -layering(s.pixels))
+    assert {gate.decide(scan).modality for scan in scans[:8]} == {Modality.MAMMOGRAPHY}
 
 
 @pytest.mark.data
