@@ -41,7 +41,7 @@ export function AuditPage() {
   return (
     <Page
       title="Audit trail"
-      description="Who saw and did what. Events name records by id, never a patient."
+      description="Who saw and did what. Events hold the ids of records, and no patient’s name or number."
     >
       <Group gap="xs">
         <TextInput label="User" placeholder="Username" {...input("actor")} />

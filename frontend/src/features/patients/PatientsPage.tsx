@@ -3,7 +3,7 @@ import { IconUserSearch } from "@tabler/icons-react";
 import { useState } from "react";
 
 import { Empty } from "@/components/Empty";
-import { formatDate, NONE } from "@/components/format";
+import { formatDate, joined, NONE } from "@/components/format";
 import { LinkTable, RowLink } from "@/components/LinkRows";
 import { Loaded } from "@/components/Loaded";
 import { Page } from "@/components/Page";
@@ -53,7 +53,9 @@ export function PatientsPage() {
                       <Table.Td>
                         <RowLink to={`/patients/${patient.id}`}>{patientName(patient)}</RowLink>
                       </Table.Td>
-                      <Table.Td>{patient.identifier}</Table.Td>
+                      <Table.Td>
+                        {joined(patient.identifier, patient.synthetic && "Synthetic")}
+                      </Table.Td>
                       <Table.Td>{formatDate(patient.birth_date)}</Table.Td>
                       <Table.Td>{patient.sex || NONE}</Table.Td>
                     </Table.Tr>

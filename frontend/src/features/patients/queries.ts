@@ -18,6 +18,16 @@ export function usePatient() {
   return api.useQuery("get", "/api/v1/patients/{id}/", { params: { path: { id } } });
 }
 
-export function particulars({ identifier, birth_date, sex }: Schemas["Patient"]): string {
-  return joined(identifier, birth_date && `Born ${formatDate(birth_date)}`, sex);
+export function particulars({
+  identifier,
+  birth_date,
+  sex,
+  synthetic,
+}: Schemas["Patient"]): string {
+  return joined(
+    identifier,
+    birth_date && `Born ${formatDate(birth_date)}`,
+    sex,
+    synthetic && "Synthetic",
+  );
 }

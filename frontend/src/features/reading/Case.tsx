@@ -23,7 +23,7 @@ export function Case({ study, actions }: { study: Study; actions: Actions }) {
       <Lightbox focus={focus} actions={actions} />
       {finding && (
         <aside className={classes.panel} aria-label="Result and reading">
-          <Stack className={classes.details} gap="md" tabIndex={0}>
+          <Stack className={classes.details} gap="xs" tabIndex={0}>
             <FindingPicker {...{ study, finding, focus, actions }} />
             <ResultPanel
               finding={finding}

@@ -1,4 +1,4 @@
-import { Alert, Box, Button, CloseButton, Group, Stack, Text, Title } from "@mantine/core";
+import { Alert, Box, Button, CloseButton, Group, Stack, Text } from "@mantine/core";
 import {
   type Icon,
   IconFlagFilled,
@@ -59,9 +59,6 @@ export function Statements({ study, finding, actions }: Props) {
       pt="sm"
       style={{ borderTop: "1px solid var(--line)" }}
     >
-      <Title order={3} fz="xs" c="dimmed">
-        Reads and flags
-      </Title>
       {finding.in_disagreement && (
         <Alert color="pink" p="xs" role="note">
           Readers disagree. This finding has no label until it is adjudicated.

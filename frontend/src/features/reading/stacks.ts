@@ -45,8 +45,8 @@ function stacksOfSeries(series: Series, study: Study): Stack[] {
     return phases.map((phase, index) => {
       const slides = series.images.filter((image) => image.phase === phase).flatMap(slidesOf);
       return {
-        // A series that is still arriving becomes another stack with each new slice.
-        id: `${series.id} ${phase} ${slides.length}`,
+        // A series that gains slices, or is put in order after its upload, becomes another stack.
+        id: slides.map(({ url }) => url).join(),
         place: series.id,
         caption: joined(phases.length > 1 && `Phase ${index + 1}`, series.description || "MRI"),
         projection: "",

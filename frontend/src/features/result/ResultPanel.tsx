@@ -1,5 +1,5 @@
-import { Alert, Button, Group, Loader, Menu, Stack, Text } from "@mantine/core";
-import { IconChevronDown, IconInfoCircle } from "@tabler/icons-react";
+import { Button, Group, Loader, Menu, Stack, Text } from "@mantine/core";
+import { IconChevronDown } from "@tabler/icons-react";
 import { type ReactNode, useState } from "react";
 
 import type { Schemas } from "@/api/client";
@@ -15,7 +15,7 @@ type Analyse = (request: Schemas["AnalyseRequest"]) => void;
 
 const MEANINGS: Partial<Record<Standing, string>> = {
   suspicious: "The score is past the model’s threshold for suspicion.",
-  uncertain: "The score is under the threshold for suspicion, but cannot be relied on.",
+  uncertain: "Not past the threshold, but not to be relied on.",
   indeterminate: "The model cannot set this aside as low suspicion.",
   low_suspicion: "The score is low. That does not rule out a cancer.",
   pending: "The result will appear here.",
@@ -30,14 +30,14 @@ export function ResultPanel({ finding, analyse }: { finding: Finding; analyse: A
   const unscored = `The model knows masses only, so this ${finding.kind} is recorded and has no score.`;
   const reasons = result?.uncertainty.needs_review ? result.uncertainty.reasons : [];
   return (
-    <Stack component="section" aria-label="Result" gap="sm">
+    <Stack component="section" aria-label="Result" gap="xs">
       <Headline standing={standing}>
         {MEANINGS[standing] ?? (analysis ? analysis.reason : unscored)}
         {standing === "not_analysed" && " This says nothing about cancer."}
       </Headline>
       {standing === "needs_roi" && (
         <Text size="sm">
-          Drag a box around a mass, or press <Key name="x" /> and then <Key name="Enter" />.
+          Drag on the image, or press <Key name="x" /> and then <Key name="Enter" />.
         </Text>
       )}
       {analysis?.forced && (
@@ -86,20 +86,19 @@ function Headline({ standing, children }: { standing: Standing; children: ReactN
 
 function Note({ color, title, children }: { color: string; title?: string; children: ReactNode }) {
   return (
-    <Alert
-      color={color}
-      px="xs"
-      py={6}
+    <Text
       role="note"
-      styles={{ message: { fontSize: "var(--mantine-font-size-xs)" } }}
+      size="xs"
+      pl="xs"
+      style={{ borderLeft: `2px solid var(--mantine-color-${color}-5)` }}
     >
-      {title ? (
-        <b>{title}. </b>
-      ) : (
-        <IconInfoCircle size="0.8rem" style={{ verticalAlign: -2, marginRight: 4 }} />
+      {title && (
+        <Text span inherit fw={600} c={`${color}.4`}>
+          {title}.{" "}
+        </Text>
       )}
       {children}
-    </Alert>
+    </Text>
   );
 }
 

@@ -47,7 +47,7 @@ export function Toolbar({ stage, tool, onTool, withBoxes, children }: Props) {
   useKeys("Viewer", [
     {
       keys: Object.keys(ARROWS).map((key) => `shift+${key}`),
-      label: "Pan",
+      label: "Pan by keys",
       run: pan,
       repeats: true,
     },

@@ -55,6 +55,7 @@ export function Viewport(props: ViewportProps) {
       aria-label={`Image: ${caption}`}
       aria-busy={view?.index !== index && !failed}
       data-active={active}
+      data-hang={hang}
       onPointerDownCapture={onActivate}
       onContextMenu={(event) => event.preventDefault()}
       onWheelCapture={({ ctrlKey, deltaY }) => {

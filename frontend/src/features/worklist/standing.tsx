@@ -46,6 +46,7 @@ export function StandingBadge({ standing, ...badge }: { standing: Standing } & B
       px={7}
       leftSection={<Icon size="0.875rem" />}
       {...(!scored && { variant: "transparent", c: `${color}.4`, bd: `1px dashed ${color}.6` })}
+      {...(standing === "suspicious" && { variant: "filled", color: "red.9", c: "white" })}
       {...badge}
     >
       {label}
