@@ -1,7 +1,7 @@
 """Starting the labelled set from a manifest."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
@@ -14,9 +14,9 @@ from breastinsight.registry.patient_keys import patient_key, site_secret
 from breastinsight.registry.training_cache import copy_deidentified
 from ml.imaging.isolation import isolated
 from ml.imaging.reading import inspect_file
-from ml.imaging.scan import UnreadableFile
+from ml.imaging.scan import Box, UnreadableFile
 from ml.models.tasks import Task
-from ml.training.examples import load_mask, load_scan
+from ml.training.examples import lesion_boxes, load_mask, load_scan
 from ml.training.manifest import Case, ManifestError, check_labels
 from ml.training.splits import training_cases
 
@@ -78,8 +78,6 @@ def _row(case: Case, task: Task, secret: bytes) -> ImportedCase:
     frame = inspection.frame if case.frame is None else case.frame
     if frame >= header.frames:
         raise ManifestError(f"{case.origin}: the image has no frame {frame}.")
-    if case.roi and (case.roi.x >= header.columns or case.roi.y >= header.rows):
-        raise ManifestError(f"{case.origin}: the roi lies outside the image.")
     return ImportedCase(
         task=task.name,
         patient_key=patient_key(secret, case.patient),
@@ -97,6 +95,19 @@ def _store_files(case: Case, row: ImportedCase, secret: bytes) -> None:
         copy_deidentified(case.path, folder / row.file, secret)
     except UnreadableFile as error:
         raise ManifestError(f"{case.origin}: {error}") from error
-    if case.masks and (mask := load_mask(case, load_scan(case))) is not None:
+    if not case.roi and not case.masks:
+        return
+    # The copy's scan area, as that is the one that training will find.
+    scan = load_scan(replace(case, path=folder / row.file, frame=row.frame))
+    if case.roi and not _centred_in(case.roi, scan.scan_area):
+        raise ManifestError(f"{case.origin}: the roi lies outside the scan area.")
+    if (mask := load_mask(case, scan)) is not None:
+        if not _centred_in(lesion_boxes(mask)[0], scan.scan_area):
+            raise ManifestError(f"{case.origin}: the mask's lesion lies outside the scan area.")
         row.mask = f"imported/{row.id}-mask.png"
         (folder / row.mask).write_bytes(cv2.imencode(".png", mask * 255)[1].tobytes())
+
+
+def _centred_in(box: Box, area: Box) -> bool:
+    across, down = box.x + box.w / 2 - area.x, box.y + box.h / 2 - area.y
+    return 0 < across < area.w and 0 < down < area.h

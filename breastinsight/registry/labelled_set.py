@@ -5,9 +5,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from breastinsight.analyses.models import Analysis
-from breastinsight.registry.models import CaseUse, ImportedCase, ModelVersion, SeenPicture, Split
+from breastinsight.registry.models import (
+    CaseUse,
+    ImportedCase,
+    ModelVersion,
+    SeenPicture,
+    Split,
+    UnreadablePicture,
+)
 from breastinsight.registry.patient_keys import patient_key, site_secret, split_of
 from breastinsight.reviews.models import Evidence
 from breastinsight.reviews.selectors import training_labels
@@ -52,7 +60,7 @@ class LabelledSet:
     training: list[LabelledCase] = field(default_factory=list)
     calibration: list[LabelledCase] = field(default_factory=list)
     validation: list[LabelledCase] = field(default_factory=list)
-    # Of patients kept back from training, but not independent enough to measure with.
+    # Unreadable, or of patients kept back from training but not fit to measure with.
     unusable: list[LabelledCase] = field(default_factory=list)
 
     @property
@@ -69,10 +77,15 @@ def labelled_set(task_name: str) -> LabelledSet:
         Split.VALIDATION: _patients_in(seen, secret),
     }
     read = list(_read_cases(task, secret))
+    refused = UnreadablePicture.objects.filter(retry_at__gt=timezone.now())
+    unreadable = set(refused.values_list("picture", flat=True))
     found = LabelledSet(task)
     for case in [*read, *_imported_cases(task, secret, {case.ref.picture for case in read})]:
         split = split_of(case.patient_key)
-        if split is not Split.TRAINING and (case.informed or case.patient_key in barred[split]):
+        biased = split is not Split.TRAINING and (
+            case.informed or case.patient_key in barred[split]
+        )
+        if biased or case.ref.picture in unreadable:
             found.unusable.append(case)
         else:
             getattr(found, split).append(case)
@@ -88,9 +101,12 @@ def count_new_labels(labelled: LabelledSet) -> int:
 
 
 def _read_cases(task: Task, secret: bytes) -> Iterator[LabelledCase]:
-    # A label on an image that the model was not for, such as another organ, teaches nothing.
-    labels = training_labels(task.modality).filter(
-        value__in=task.classes, finding__analysis__status=Analysis.Status.ANALYSED
+    # An image that the input gate refused may be of a new scanner, which is worth learning, or of
+    # another organ, which is not. A lesion's label tells them apart; "normal" does not.
+    labels = (
+        training_labels(task.modality)
+        .filter(value__in=task.classes, finding__analysis__status=Analysis.Status.ANALYSED)
+        .exclude(finding__analysis__forced=True, value="normal")
     )
     rows = labels.values_list(  # type: ignore[misc]  # the selector adds `flagged`
         "finding_id",

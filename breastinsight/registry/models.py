@@ -131,6 +131,16 @@ class SeenPicture(models.Model):
         return self.picture
 
 
+class UnreadablePicture(models.Model):
+    """An upload of which no de-identified copy could be made."""
+
+    picture = models.CharField(max_length=64, primary_key=True, help_text="The pixels' digest.")
+    retry_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return self.picture
+
+
 class ImportedCase(models.Model):
     """A row of a labelled manifest. It is kept de-identified, and stays off the worklist."""
 

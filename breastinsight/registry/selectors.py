@@ -23,3 +23,12 @@ def lineage(version: ModelVersion) -> Iterator[ModelVersion]:
     while ancestor:
         yield ancestor
         ancestor = ancestor.parent
+
+
+def shareable_ancestor(version: ModelVersion) -> ModelVersion:
+    """The nearest version whose adapters may leave this site.
+
+    Those of a version trained alone are this one site's update, with no mask on it.
+    """
+    shareable = (ModelVersion.Origin.SHIPPED, ModelVersion.Origin.FEDERATED)
+    return next(ancestor for ancestor in lineage(version) if ancestor.origin in shareable)

@@ -3,13 +3,16 @@
 import logging
 import os
 from collections.abc import Iterable
+from datetime import timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from django.conf import settings
 from django.core.files.storage import default_storage
+from django.utils import timezone
 
 from breastinsight.registry.labelled_set import CaseRef, LabelledCase
+from breastinsight.registry.models import UnreadablePicture
 from breastinsight.registry.patient_keys import site_secret
 from ml.imaging.deidentify import deidentify
 from ml.imaging.isolation import isolated
@@ -17,6 +20,9 @@ from ml.imaging.scan import UnreadableFile
 from ml.training.manifest import Case
 
 logger = logging.getLogger(__name__)
+
+# A decoder may only have been short of time or memory.
+RETRY_AFTER = timedelta(days=1)
 
 
 def cached_cases(labelled: Iterable[LabelledCase]) -> dict[CaseRef, Case]:
@@ -29,6 +35,8 @@ def cached_cases(labelled: Iterable[LabelledCase]) -> dict[CaseRef, Case]:
                 copy_deidentified(Path(default_storage.path(case.file)), path, secret)
         except UnreadableFile as error:
             logger.warning("Finding %s is left out of the labelled set: %s", case.ref.case, error)
+            later = {"retry_at": timezone.now() + RETRY_AFTER}
+            UnreadablePicture.objects.update_or_create(picture=case.ref.picture, defaults=later)
             continue
         cases[case.ref] = Case(
             path=path,

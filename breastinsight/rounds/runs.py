@@ -106,7 +106,7 @@ def _too_few_labels(run: Run, needed: int) -> str:
     labelled = labelled_set(run.task)
     if run.kind == Run.Kind.ALONE and not labelled.training:
         kept_back = len(labelled.usable) + len(labelled.unusable)
-        why = " Its labels are all of patients who are kept back from training." * bool(kept_back)
+        why = " Its labels are all kept back from training, or unusable." * bool(kept_back)
         return f"This site has no labelled {run.task} cases to train on.{why}"
     if (new := count_new_labels(labelled)) < needed:
         return f"Too few new training labels at this site: {new} of the {needed} needed."

@@ -3,15 +3,12 @@
 from datetime import timedelta
 from enum import StrEnum
 
+from django.conf import settings
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from breastinsight.rounds.folders import processes_are_up, site_folder
 from breastinsight.rounds.models import Federation, Site
-from federation.config import RunConfig
-
-# A site is not told when a run is stopped, so it stops expecting more after a round's deadline.
-LONGEST_ROUND = timedelta(seconds=RunConfig.model_fields["deadline"].default)
 
 
 class SiteState(StrEnum):
@@ -39,11 +36,14 @@ def state_of(site: Site) -> SiteState:
 
 
 def in_anothers_run() -> bool:
-    """Whether this site's node is at work for its coordinator."""
+    """Whether this site's node is at work for its coordinator.
+
+    A site is not told when a run is stopped, so it expects no more after a round's deadline.
+    """
     activity = site_folder().activity()
     return (
         activity is not None
         and activity.state == "taking_part"
-        and timezone.now() - activity.at < LONGEST_ROUND
+        and timezone.now() - activity.at < timedelta(seconds=settings.ROUND_DEADLINE)
         and Federation.objects.filter(role=Federation.Role.MEMBER).exists()
     )

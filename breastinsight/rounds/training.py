@@ -4,8 +4,10 @@ from typing import Any
 
 import httpx
 from celery.worker import state as worker
+from django.conf import settings
 
 from breastinsight.registry.models import ModelVersion
+from breastinsight.registry.selectors import shareable_ancestor
 from breastinsight.rounds.folders import coordinator, site_folder
 from breastinsight.rounds.models import Run, Site
 from breastinsight.rounds.offers import refresh_offers
@@ -17,6 +19,8 @@ from ml.models.bundle import Bundle
 
 # How often a run goes on by itself after losing the link, which the service restarts.
 LINK_ATTEMPTS = 3
+# Seconds for a round that no other site waits for: the most that a run allows.
+LONE_DEADLINE = 86400
 
 
 class Stopped(Exception):
@@ -30,8 +34,11 @@ def shutting_down() -> bool:
 def train(run: Run, base: ModelVersion) -> None:
     """Go on from the last finished round, and leave the outcome among the site's results."""
     if not run.key:
-        config = RunConfig(task=run.task, rounds=run.rounds, epochs=run.epochs)
-        run.key = runs.Run.create(run.folder, config, Bundle.load(base.path)).id
+        alone = run.kind == Run.Kind.ALONE
+        start = base if alone else shareable_ancestor(base)
+        deadline = LONE_DEADLINE if alone else settings.ROUND_DEADLINE
+        config = RunConfig(task=run.task, rounds=run.rounds, epochs=run.epochs, deadline=deadline)
+        run.key = runs.Run.create(run.folder, config, Bundle.load(start.path)).id
         run.save(update_fields=["key"])
     rounds, site, row = runs.Run(run.folder), site_folder(), Run.objects.filter(pk=run.pk)
     row.update(records=_records(rounds))

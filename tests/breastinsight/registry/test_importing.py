@@ -1,5 +1,7 @@
 import io
 
+import cv2
+import numpy as np
 import pytest
 from django.core.management import CommandError, call_command
 
@@ -62,7 +64,7 @@ def test_rows_marked_as_test_data_are_left_out(listed):
         ("manifest.csv,benign,2,,,", "line 3"),
         ("{a},malignant,1,,,", "another label or patient"),
         ("{a},benign,2,,,", "another patient"),
-        ('{b},benign,2,"900,0,9,9",,', "outside the image"),
+        ('{b},benign,2,"900,0,9,9",,', "outside the scan area"),
         ("{b},benign,2,,mammography,", "not ultrasound"),
         ("{b},benign,2,,,4", "no frame 4"),
     ],
@@ -71,3 +73,14 @@ def test_one_bad_row_imports_nothing_and_is_named(listed, row, cause):
     with pytest.raises(CommandError, match=cause):
         run_import(listed("path,label,patient,roi,modality,frame", "{a},benign,1,,,", row))
     assert not ImportedCase.objects.exists()
+
+
+@pytest.mark.parametrize("cells", ['"5,5,20,20",', ",mask.png"])
+def test_a_lesion_in_the_border_is_refused_before_it_can_fail_a_run(hospital, listed, cells):
+    framed = np.pad(cv2.imread(str(hospital.picture("benign")), cv2.IMREAD_GRAYSCALE), 120)
+    mask = np.zeros_like(framed)
+    mask[5:25, 5:25] = 255
+    for name, pixels in (("framed.png", framed), ("mask.png", mask)):
+        cv2.imwrite(str(hospital.folder / name), pixels)
+    with pytest.raises(CommandError, match=r"line 2: .* outside the scan area"):
+        run_import(listed("path,label,patient,roi,mask", f"framed.png,benign,1,{cells}"))

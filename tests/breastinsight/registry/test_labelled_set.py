@@ -127,6 +127,14 @@ def test_a_damaged_upload_costs_only_its_own_case(hospital):
     hospital.reads()
     refresh_offers()
     assert len(site_folder().offered("ultrasound").cases) == 1
+    assert sizes() == {"training": 1, "unusable": 1}
+    assert count_new_labels(labelled_set("ultrasound")) == 1
+
+
+def test_an_image_analysed_against_advice_counts_only_as_a_lesion(hospital):
+    for label in ("normal", "benign"):
+        hospital.reads(label=label).analyses.update(forced=True)
+    assert [case.ref.label for case in labelled_set("ultrasound").usable] == ["benign"]
 
 
 def test_the_console_gets_counts(hospital, admin, make_user):

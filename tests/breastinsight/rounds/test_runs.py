@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 
+from breastinsight.registry.candidates import Draft, add_candidate
 from breastinsight.registry.models import ModelVersion
+from breastinsight.registry.versions import activate
 from breastinsight.rounds import runs, training
 from breastinsight.rounds.folders import site_folder, work_lock
 from breastinsight.rounds.models import Run
 from breastinsight.rounds.service import Service
 from breastinsight.rounds.worker import work_through
+from federation import runs as rounds
 from federation.config import RunConfig
 from ml.models.bundle import Bundle
 
@@ -178,3 +181,25 @@ def test_a_model_from_the_coordinator_becomes_one_candidate_however_often_it_com
     assert (run.kind, run.state, run.candidate.origin) == ("received", "completed", "federated")
     assert hospital.active.number == 1
     assert not site_folder().results()
+
+
+@pytest.mark.parametrize(
+    ("kind", "starts_from", "deadline"), [("federated", 0, 7200), ("alone", -1, 86400)]
+)
+def test_adapters_trained_alone_never_start_a_federated_run(
+    hospital, settings, monkeypatch, kind, starts_from, deadline
+):
+    settings.ROUND_DEADLINE = 7200
+    history = []
+    for origin, factor in (("federated", 2), ("local", 3), ("recalibrated", 1)):
+        bundle = Bundle.load(hospital.active.path)
+        history.append({name: factor * array for name, array in bundle.adapters.items()})
+        draft = Draft(bundle.with_adapters(history[-1]), hospital.active, "")
+        activate(add_candidate(draft, origin), "promotion")
+    run = Run.objects.create(task="ultrasound", kind=kind, rounds=1, epochs=1)
+    monkeypatch.setattr(training, "refresh_offers", kill)
+    with pytest.raises(Killed):
+        work_through()
+    started = rounds.Run(run.folder)
+    np.testing.assert_equal(started.adapters(), history[starts_from])
+    assert started.config.deadline == deadline

@@ -42,7 +42,7 @@ class Command(BaseCommand):
             raise CommandError(f"The phantoms are ultrasound. Name a manifest for {task}.")
         # Three sites train at once, and would hold each other up if each took every core.
         os.environ.setdefault("OMP_NUM_THREADS", str(max(1, (os.cpu_count() or 1) // 3)))
-        for number in (signal.SIGTERM, signal.SIGHUP):
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
             signal.signal(number, signal.default_int_handler)
         with suppress(KeyboardInterrupt), ExitStack() as processes:
             members = self._prepare(manifest, task)
