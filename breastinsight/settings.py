@@ -148,6 +148,7 @@ SPECTACULAR_SETTINGS = {
 
 # Background work
 
+ROUND_DEADLINE = min(max(env.int("ROUND_DEADLINE", 3600), 5), 86400)
 CELERY_BROKER_URL = env.str("BROKER_URL", "") or "filesystem://localhost"
 if CELERY_BROKER_URL.startswith("filesystem:"):
     CELERY_BROKER_TRANSPORT = "breastinsight.broker:Transport"
