@@ -21,6 +21,7 @@ from pydicom.tag import BaseTag
 
 from ml.imaging.formats.dicom import DicomSource
 from ml.imaging.formats.dicom_display import display_frame
+from ml.imaging.formats.dicom_values import text
 from ml.imaging.formats.nifti import NiftiSource
 from ml.imaging.formats.opening import open_source
 from ml.imaging.formats.source import Source
@@ -120,7 +121,11 @@ def _outside_tissue(source: Source) -> np.ndarray:
 
 def _is_screen_capture(source: Source) -> bool:
     dataset = source.dataset if isinstance(source, DicomSource) else Dataset()
-    return str(dataset.get("SOPClassUID")).startswith(uid.SecondaryCaptureImageStorage)
+    return (
+        text(dataset, "SOPClassUID").startswith(uid.SecondaryCaptureImageStorage)
+        or "SECONDARY" in text(dataset, "ImageType").upper()
+        or text(dataset, "BurnedInAnnotation").upper() == "YES"  # Only its NO is not believed.
+    )
 
 
 def _loose_marks(grey: np.ndarray) -> np.ndarray:

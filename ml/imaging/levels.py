@@ -15,6 +15,7 @@ class Frame:
     pixels: np.ndarray  # Grey uint8 or uint16, or RGB uint8. Brighter is higher.
     window: tuple[float, float]  # Centre and width.
     step: float = 1.0  # The scanner's units for each level, to compare slices of a series.
+    padding: np.ndarray | None = None  # True where no window may lift the pixels from black.
 
     @classmethod
     def spanning(cls, pixels: np.ndarray, black: float, white: float, step: float = 1.0) -> "Frame":
@@ -37,10 +38,11 @@ class Frame:
             return _grey_if_colourless(self.pixels)
         centre, width = self.window
         gain, black = np.iinfo(self.pixels.dtype).max / width, centre - width / 2
-        if (gain, black) == (1, 0):
-            return self.pixels
-        # Unlike NumPy's arithmetic, this saturates, and it makes no floating-point copy.
-        return cv2.addWeighted(self.pixels, gain, self.pixels, 0, -gain * black)
+        shown = self.pixels
+        if (gain, black) != (1, 0):
+            # Unlike NumPy's arithmetic, this saturates, and it makes no floating-point copy.
+            shown = cv2.addWeighted(shown, gain, shown, 0, -gain * black)
+        return shown if self.padding is None else shown * ~self.padding
 
 
 def to_uint8(pixels: np.ndarray) -> np.ndarray:

@@ -16,6 +16,7 @@ SEED_SIDE = 512  # Speckle is looked for on a sample of about this many pixels a
 DARK = 12  # Of 255.
 FLAT_TOLERANCE = 1  # Grey levels either side of a line's median.
 FLAT_SHARE = 0.96
+CLIFF = 0.2  # What is left of the brightness two rows further in.
 LINES_AT_ONCE = 32
 POINTS_A_LINE = 600
 
@@ -38,15 +39,21 @@ def find_scan_area(pixels: np.ndarray, within: Box | None = None) -> Box:
 
 def find_tissue(pixels: np.ndarray, outer: Box) -> Box | None:
     grey = to_uint8(to_grey(outer.crop(pixels)))
-    seed = _speckled_part(grey)
+    step = max(1, round(max(grey.shape) / SEED_SIDE))
+    # In a picture enlarged by repeating its pixels, only a coarser sample shows the speckle.
+    seed = next(filter(None, (_speckled_part(grey, step * zoom) for zoom in (1, 2, 3, 4))), None)
     if seed is None:
         return None
     found = _grow(grey, seed)
+    means = found.crop(grey).mean(axis=1)
+    above, below = _rows_beyond_cliff(means), _rows_beyond_cliff(means[::-1])
+    if above or below:  # Search again without them, as a banner may have led the sides astray.
+        rows = outer._replace(y=outer.y + found.y + above, h=found.h - above - below)
+        return find_tissue(pixels, rows)
     return Box(outer.x + found.x, outer.y + found.y, found.w, found.h)
 
 
-def _speckled_part(grey: np.ndarray) -> Box | None:
-    step = max(1, round(max(grey.shape) / SEED_SIDE))
+def _speckled_part(grey: np.ndarray, step: int) -> Box | None:
     sample = np.ascontiguousarray(grey[::step, ::step])
     # Wider than a line of text or a grey-scale bar, so that neither survives the erosion.
     side = max(3, min(sample.shape) // 14) | 1
@@ -76,6 +83,13 @@ def _grow(grey: np.ndarray, box: Box) -> Box:
         if grown == box:
             return box
         box = grown
+
+
+def _rows_beyond_cliff(means: np.ndarray) -> int:
+    """JPEG ringing leaves no flat row in a narrow gap, but tissue never drops to black at once."""
+    outer = means[: len(means) // 4]
+    cliffs = np.flatnonzero((outer[2:] > 2 * DARK) & (outer[:-2] < CLIFF * outer[2:]))
+    return int(cliffs[-1]) + 1 if len(cliffs) and cliffs[-1] > 2 else 0
 
 
 def _lines_until_flat(lines: np.ndarray) -> int:

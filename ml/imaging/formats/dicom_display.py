@@ -30,7 +30,7 @@ def display_frame(stored: np.ndarray, dataset: Dataset, index: int) -> Frame:
     if photometric == "MONOCHROME1" or text(dataset, "PresentationLUTShape") == "INVERSE":
         frame = _inverted(frame)
     if padding is not None:
-        return Frame(frame.pixels * ~padding, frame.window, frame.step)
+        return Frame(frame.pixels * ~padding, frame.window, frame.step, padding)
     return frame
 
 

@@ -78,6 +78,14 @@ def test_every_frame_is_blanked_whatever_the_file_claims(tmp_path):
     np.testing.assert_array_equal(dcmread(target).pixel_array, np.stack([BLANKED] * 20))
 
 
+@pytest.mark.parametrize(
+    "tags", [{"ImageType": ["DERIVED", "SECONDARY"]}, {"BurnedInAnnotation": "YES"}]
+)
+def test_an_mri_that_may_be_a_screen_capture_loses_its_banner(tags, tmp_path):
+    dataset = dicom(SCREEN, Modality="MR", SOPClassUID=uid.MRImageStorage, **tags)
+    np.testing.assert_array_equal(read_scan(cleaned(save(dataset, tmp_path / "f"))).pixels, BLANKED)
+
+
 def test_text_in_the_corner_beside_a_fan_is_blanked(tmp_path):
     fan = cv2.ellipse(np.zeros((384, 512), np.uint8), (256, 0), (370, 370), 0, 50, 130, 1, -1)
     screen = cv2.putText(phantom("normal", 0).pixels * fan, "ZINNIA", (40, 70), 0, 0.7, 255, 2)

@@ -79,6 +79,11 @@ def test_padding_is_black_and_does_not_set_the_contrast(photometric):
     assert (result[8:].min(), result[8:].max()) == (0, 1)
 
 
+def test_padding_stays_black_under_a_window_wider_than_the_data():
+    result = shown(RAMP, PixelPaddingValue=9, WindowCenter=0, WindowWidth=9000)
+    assert result[0, 9] == 0 < result[0, 8]
+
+
 @pytest.mark.parametrize(
     ("character_set", "name"),
     [

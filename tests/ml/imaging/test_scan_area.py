@@ -27,9 +27,25 @@ def test_a_lossy_screenshot_is_cropped_to_within_a_block():
     np.testing.assert_allclose(find_scan_area(lossy), box, atol=16)
 
 
+@pytest.mark.parametrize("gap", range(4, 12))
+def test_a_banner_close_above_a_lossy_scan_stays_out(gap):
+    screen, box = on_screen(phantom("benign", 1).pixels)
+    screen = np.delete(screen, np.s_[44 : box.y - gap], axis=0)
+    lossy = cv2.imdecode(cv2.imencode(".jpg", screen, [cv2.IMWRITE_JPEG_QUALITY, 75])[1], 0)
+    assert 44 <= find_scan_area(lossy).y <= 44 + gap
+
+
+@pytest.mark.parametrize("zoom", [2, 3])
+def test_a_screenshot_enlarged_by_repeating_pixels_is_still_cropped(zoom):
+    screen, box = on_screen(phantom("benign", 1).pixels)
+    small = np.ascontiguousarray(screen[::3, ::3])
+    found = find_scan_area(small.repeat(zoom, 0).repeat(zoom, 1))
+    np.testing.assert_allclose(found, np.array(box) * zoom / 3, atol=zoom)
+
+
 def test_deep_shadow_and_a_black_band_stay_in():
     grey = phantom("malignant", 2).pixels.copy()
-    grey[280:] //= 8
+    grey[280:] = grey[280:] * np.geomspace(1, 1 / 8, 104)[:, None]
     grey[130:170] = 0
     assert find_scan_area(grey) == Box(0, 0, 512, 384)
 
