@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, QuerySet
 from django.shortcuts import get_object_or_404
 from rest_framework.exceptions import ValidationError
 
@@ -14,6 +14,8 @@ from breastinsight.analyses.models import Analysis, Finding
 from breastinsight.analyses.summary import summarise
 from breastinsight.api import Conflict
 from breastinsight.audit.services import record
+from breastinsight.reviews.lapses import lapse_signatures
+from breastinsight.reviews.models import Evidence, Label
 from breastinsight.studies.locks import lock_study
 from breastinsight.studies.models import Image
 from ml.imaging.scan import Box
@@ -74,8 +76,13 @@ def change_finding(finding_id: UUID, user: User, **wanted: Any) -> None:
         wanted["box"] = list(wanted["box"])
     changes = {field: value for field, value in wanted.items() if getattr(finding, field) != value}
     moved = bool(changes.keys() - {"laterality"})
-    if moved or (changes and finding.laterality):
+    changes_side = "laterality" in changes and bool(finding.laterality)
+    if moved:
         _require_editable(finding, user)
+    if changes_side and _live_labels(finding).filter(evidence=Evidence.PATHOLOGY).exists():
+        raise Conflict("Pathology is recorded for this side. Withdraw that result first.")
+    if not finding.drawn and "frame" in changes and _scored(finding):
+        raise Conflict("This frame has a result, which stays. Add a finding on the other frame.")
     if not finding.drawn and changes.keys() & {"box", "kind"}:
         raise Conflict("This finding stands for the whole image. Draw a new one.")
     for field, value in changes.items():
@@ -84,6 +91,8 @@ def change_finding(finding_id: UUID, user: User, **wanted: Any) -> None:
     finding.save()
     if moved:
         _analyse_like(finding, finding.analysis)
+    if moved or changes_side:
+        lapse_signatures(finding.study, user)
     record(user, "finding.changed", finding, study=finding.study_id, **changes)
     summarise(finding.study)
 
@@ -98,6 +107,7 @@ def delete_finding(finding_id: UUID, user: User) -> None:
         raise Conflict("Someone else has flagged this finding, so it is kept.")
     record(user, "finding.deleted", finding, study=finding.study_id)
     finding.delete()
+    lapse_signatures(finding.study, user)
     summarise(finding.study)
 
 
@@ -106,6 +116,8 @@ def analyse_again(finding_id: UUID, user: User, modality: str = "", force: bool 
     finding = locked_finding(finding_id)
     if finding.analysis is None:
         raise Conflict("The model knows masses only, so this finding gets no score.")
+    if modality not in ("", finding.modality) and _scored(finding) and _live_labels(finding):
+        raise Conflict("Its label would then teach another model. Undo the label first.")
     modality = modality or finding.analysis.requested_modality
     jobs.request(finding, modality, force or finding.analysis.force, interactive=True)
     record(user, "analysis.requested", finding, modality=modality, force=force)
@@ -118,6 +130,14 @@ def why_not_editable(finding: Finding, user: User) -> str:
     if any(label.withdrawn_at is None for label in finding.labels.all()):
         return "This finding has been labelled as it is. Undo the label, or draw a new finding."
     return ""
+
+
+def _live_labels(finding: Finding) -> QuerySet[Label]:
+    return finding.labels.filter(withdrawn_at=None)
+
+
+def _scored(finding: Finding) -> bool:
+    return finding.analyses.filter(status=Analysis.Status.ANALYSED).exists()
 
 
 def _require_editable(finding: Finding, user: User) -> None:

@@ -7,7 +7,7 @@ from django.utils import timezone
 from breastinsight.analyses.models import Analysis, Finding
 from breastinsight.quality.observations import observe
 from breastinsight.reviews.consensus import in_disagreement
-from breastinsight.reviews.models import Evidence, FindingClass, Flag, Label, Reading
+from breastinsight.reviews.models import READS, Evidence, FindingClass, Flag, Label, Reading
 from breastinsight.studies.models import Image, Standing, Study
 from ml.inference.prediction import Verdict
 
@@ -22,6 +22,7 @@ WITHOUT_SCORE = {
     Status.NO_MODEL: Standing.NOT_ANALYSED,
     Status.REFUSED: Standing.NOT_ANALYSED,
 }
+MAY_BE_SCORED = (Standing.PENDING, Standing.NEEDS_ROI)
 BIOPSY_ADVISED = ("4", "4A", "4B", "4C", "5")
 
 
@@ -29,7 +30,7 @@ def summarise(study: Study) -> None:
     """Call with the study locked, after any change to its findings, results or reads."""
     findings = telling_findings(study)
     fields = {**_results(study, findings), **_reads(study, findings)}
-    if fields["signed"] and not fields["in_disagreement"]:
+    if fields["read"] and not fields["in_disagreement"]:
         fields["priority"] += len(URGENCY)
     Study.objects.filter(pk=study.pk).update(**fields)
     observe(study)
@@ -57,7 +58,7 @@ def to_read(findings: list[Finding]) -> set[Any]:
         if finding.box
         or (
             finding.image_id not in boxed
-            and (_score(finding) is not None or standing(finding) == Standing.PENDING)
+            and (_score(finding) is not None or standing(finding) in MAY_BE_SCORED)
         )
     }
 
@@ -88,7 +89,13 @@ def _results(study: Study, findings: list[Finding]) -> dict[str, Any]:
     worst = min(findings, key=_priority)
     scored = [finding for finding in findings if _score(finding) is not None]
     pending = {finding.image_id for finding in findings if standing(finding) == Standing.PENDING}
-    unscored = {f.image_id for f in findings} - {f.image_id for f in scored} - pending
+    spoken_for = {finding.image_id for finding in scored} | pending
+    unscored = {finding.image_id for finding in findings} - spoken_for
+    # A volume's one finding stands for all its slices.
+    volumes = study.series.filter(is_volume=True, images__in=unscored)
+    unscored |= (
+        set(Image.objects.filter(series__in=volumes).values_list("pk", flat=True)) - spoken_for
+    )
     why = _why(worst)
     if scored and worst not in scored:
         why += " What was scored has low suspicion."
@@ -148,11 +155,19 @@ def _reads(study: Study, findings: list[Finding]) -> dict[str, bool]:
         for pk, said in labels.items()
         if FindingClass.MALIGNANT in {label.author_id: label.value for label in said}.values()
     }
+    # A box's pathology also answers a read of the whole image that it is on.
+    sampled = {finding.image_id for finding in findings if finding.pk in biopsied}
+    awaited = [
+        finding
+        for finding in study.findings.filter(pk__in=called_malignant - biopsied)
+        if finding.box or finding.image_id not in sampled
+    ]
+    read = {pk for pk, said in labels.items() if any(s.evidence in READS for s in said)}
     advised = any(reading.birads in BIOPSY_ADVISED for reading in signatures)
     return {
         "signed": signed,
-        "read": signed or (bool(labels) and to_read(findings) <= labels.keys()),
+        "read": signed or (bool(read) and to_read(findings) <= read),
         "flagged": Flag.objects.filter(finding__study=study, withdrawn_at=None).exists(),
-        "awaiting_pathology": bool(called_malignant - biopsied) or (advised and not biopsied),
+        "awaiting_pathology": bool(awaited) or (advised and not biopsied),
         "in_disagreement": any(map(in_disagreement, labels.values())),
     }

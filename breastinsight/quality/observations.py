@@ -9,13 +9,13 @@ from django.utils import timezone
 from breastinsight.analyses.models import Analysis, Finding
 from breastinsight.quality.models import AgeBand, Observation
 from breastinsight.reviews.consensus import consensus
-from breastinsight.reviews.models import Evidence, Label
+from breastinsight.reviews.models import READS, Evidence, Label
+from breastinsight.reviews.selectors import overruled_labels
 from breastinsight.studies.models import Study
 
 Status = Analysis.Status
 
 ANSWERED = (Status.ANALYSED, Status.REFUSED)
-READS = (Evidence.BLIND_READ, Evidence.INFORMED_READ)
 AGE_BANDS_START = (40, 50, 60, 70)
 
 
@@ -33,10 +33,11 @@ def observe(study: Study) -> None:
         )
     )
     Observation.objects.filter(study=study).delete()
-    Observation.objects.bulk_create(map(_observation, findings))
+    overruled = set(overruled_labels().filter(finding__study=study).values_list("pk", flat=True))
+    Observation.objects.bulk_create(_observation(f, f.pk in overruled) for f in findings)
 
 
-def _observation(finding: Finding) -> Observation:
+def _observation(finding: Finding, overruled: bool) -> Observation:
     labels = list(finding.labels.all())
     analysis = _judged(list(finding.analyses.all()), labels)
     age = finding.image.age
@@ -58,7 +59,7 @@ def _observation(finding: Finding) -> Observation:
     observation.uncertain = analysis.needs_review
     if read := consensus([label for label in labels if label.evidence in READS]):
         observation.read, observation.read_evidence = read
-    if (truth := consensus(labels)) and truth.evidence != Evidence.INFORMED_READ:
+    if not overruled and (truth := consensus(labels)) and truth.evidence != Evidence.INFORMED_READ:
         observation.truth, observation.truth_evidence = truth
     return observation
 

@@ -11,7 +11,8 @@ from breastinsight.api import Conflict
 from breastinsight.audit.services import record
 from breastinsight.reviews.consensus import consensus, in_disagreement
 from breastinsight.reviews.disclosure import has_seen_answer
-from breastinsight.reviews.models import ConfirmedLabel, Evidence, Flag, Label
+from breastinsight.reviews.lapses import lapse_signatures
+from breastinsight.reviews.models import READS, ConfirmedLabel, Evidence, Flag, Label
 from breastinsight.reviews.readings import involve
 from breastinsight.studies.models import Study
 
@@ -56,6 +57,8 @@ def withdraw(statement: Flag | Label, user: User) -> None:
     statement.save(update_fields=["withdrawn_at"])
     kind = type(statement).__name__.lower()
     record(user, f"{kind}.withdrawn", statement, study=finding.study_id, finding=finding.pk)
+    if isinstance(statement, Label) and statement.evidence in READS:
+        lapse_signatures(finding.study, user, only_own=True)
     _settle(finding, user)
 
 
@@ -73,6 +76,8 @@ def _add_label(
     record(
         user, "label.added", label, study=finding.study_id, finding=finding.pk, evidence=evidence
     )
+    if evidence in READS:
+        lapse_signatures(finding.study, user, only_own=True)
     _settle(finding, user)
     return label
 
@@ -94,7 +99,9 @@ def _settle(finding: Finding, user: User | None) -> None:
 
 
 def _note_progress(study: Study, user: User | None) -> None:
-    mine = study.findings.filter(labels__author=user, labels__withdrawn_at=None)
+    mine = study.findings.filter(
+        labels__author=user, labels__withdrawn_at=None, labels__evidence__in=READS
+    )
     labelled = set(mine.values_list("pk", flat=True))
     involve(study, user, labelled=bool(labelled))
     # An undo does not take this back: the answer is out.

@@ -23,6 +23,9 @@ class Evidence(models.TextChoices):
     INFORMED_READ = "informed_read"
 
 
+READS = (Evidence.BLIND_READ, Evidence.INFORMED_READ)
+
+
 class Statement(models.Model):
     """Something that a user said of a finding. Undo withdraws it; nothing overwrites it."""
 

@@ -1,8 +1,20 @@
 from django.db.models import Exists, OuterRef, QuerySet
 
 from breastinsight.analyses.models import Analysis, Finding
-from breastinsight.reviews.models import ConfirmedLabel, Flag
+from breastinsight.reviews.models import ConfirmedLabel, FindingClass, Flag
 from ml.models.tasks import TASKS
+
+
+def overruled_labels() -> QuerySet[ConfirmedLabel]:
+    """Those that call a whole frame harmless, although a box on it is confirmed malignant."""
+    malignant_boxes = ConfirmedLabel.objects.filter(
+        value=FindingClass.MALIGNANT,
+        finding__box__isnull=False,
+        finding__image=OuterRef("finding__image"),
+        finding__frame=OuterRef("finding__frame"),
+    )
+    whole = ConfirmedLabel.objects.filter(Exists(malignant_boxes), finding__box__isnull=True)
+    return whole.exclude(value=FindingClass.MALIGNANT)
 
 
 def confirmed_labels(
@@ -12,6 +24,7 @@ def confirmed_labels(
     flags = Flag.objects.filter(finding=OuterRef("finding"), withdrawn_at=None)
     labels = (
         ConfirmedLabel.objects.filter(finding__kind=Finding.Kind.MASS)
+        .exclude(Exists(overruled_labels().filter(pk=OuterRef("pk"))))
         .select_related("finding__image", "finding__study__patient")
         .annotate(flagged=Exists(flags))
         .order_by("confirmed_at", "pk")

@@ -85,9 +85,9 @@ class ReportFile(APIView):
     @extend_schema(responses={(200, "application/pdf"): OpenApiTypes.BINARY})
     def get(self, request: Request, id: UUID) -> FileResponse:
         """The report as it was last signed."""
-        report = Report.objects.filter(reading=id).last()
+        report = Report.objects.filter(reading=id, reading__signed_at__isnull=False).last()
         if report is None:
-            raise Http404("There is no signed report.")
+            raise Http404("This read is not signed, or has changed since it was.")
         study = report.reading.study
         require_disclosed(signed_in_user(request), study)
         record(signed_in_user(request), "report.downloaded", report, study=study.pk)

@@ -11,7 +11,7 @@ from breastinsight.accounts.models import User
 from breastinsight.studies import search
 from breastinsight.studies.locks import lock_study
 from breastinsight.studies.models import Image, Patient, Series, Side, Study
-from breastinsight.studies.patients import may_be_same, patient_for
+from breastinsight.studies.patients import may_be_same, patient_for, real_identifier
 from ml.imaging.header import Header
 from ml.imaging.reading import Inspection
 
@@ -85,7 +85,7 @@ def file_away(image: Image, header: Header, destination: Destination) -> None:
 def _study(header: Header, destination: Destination) -> Study:
     named = _fitted(
         Patient(
-            identifier=header.patient_id,
+            identifier=real_identifier(header.patient_id),
             issuer=header.issuer,
             name=_written_name(header.patient_name),
             birth_date=header.birth_date,
@@ -100,7 +100,7 @@ def _study(header: Header, destination: Destination) -> Study:
     if destination.study and not header.study_uid:
         return lock_study(destination.study.pk)
 
-    who = f"{named.identifier}|{named.name}|{named.birth_date}"
+    who = f"{header.patient_id}|{named.name}|{named.birth_date}"
     study = _fitted(
         Study(
             uid=header.study_uid,

@@ -1,16 +1,28 @@
 """Deciding which patient a study belongs to, and correcting that."""
 
+import re
 from datetime import date
 from uuid import UUID
 
 from django.db import transaction
 
 from breastinsight.accounts.models import User
+from breastinsight.analyses.summary import summarise
 from breastinsight.api import Conflict
 from breastinsight.audit.services import record
+from breastinsight.reviews.lapses import lapse_signatures
 from breastinsight.studies import search
 from breastinsight.studies.locks import lock_filing, lock_study
 from breastinsight.studies.models import Patient, Study
+
+PLACEHOLDER = re.compile(
+    r"anon(ym|ymous|ymi[sz]ed)?|deidentified|removed|unknown|none|null|na|(no|patient)(id)?|0*|xx+"
+)
+
+
+def real_identifier(identifier: str) -> str:
+    """Empty for what anonymisers and scanners write for everyone, such as "ANON" or "0"."""
+    return "" if PLACEHOLDER.fullmatch("".join(search.words(identifier))) else identifier
 
 
 def patient_for(
@@ -23,6 +35,7 @@ def patient_for(
     synthetic: bool = False,
 ) -> Patient:
     """The patient with this identifier, or else a new one. No identifier always means a new one."""
+    identifier = real_identifier(identifier)
     person = Patient(
         identifier=identifier,
         issuer=issuer,
@@ -78,6 +91,9 @@ def attach(
     study.patient = patient
     study.save(update_fields=["patient"])
     search.reindex(study)
+    if patient != former:
+        lapse_signatures(study, user)
+        summarise(study)
     record(user, "study.attached", study, patient=patient.pk, former_patient=former.pk)
     forget_if_unused(former)
 

@@ -18,7 +18,7 @@ def delete_study(study_id: UUID, user: User) -> None:
     lock_filing()
     study = lock_study(study_id)
     labelled = study.findings.filter(labels__isnull=False, labels__withdrawn_at=None).exists()
-    if study.readings.exclude(signed_at=None).exists() or (labelled and not study.synthetic):
+    if study.readings.filter(reports__isnull=False).exists() or (labelled and not study.synthetic):
         raise Conflict("This study has been labelled or signed, so it is kept.")
     for image in Image.objects.filter(series__study=study):
         transaction.on_commit(partial(delete_files, image))

@@ -71,6 +71,12 @@ def test_a_signed_study_sinks_until_another_image_arrives(reader):
     assert ids(reader, "view=unread") == [urgent, calm]
 
 
+def test_a_read_study_makes_way_for_unread_ones(reader):
+    urgent, calm = case(reader, p=0.9), case(reader, p=0.01)
+    post(reader, f"findings/{first_finding(reader, urgent)['id']}/labels/", value="benign")
+    assert ids(reader) == [calm, urgent]
+
+
 def test_each_view_holds_its_studies(reader, api_as):
     other = api_as("radiologist")
     untouched, flagged, biopsy, disputed = (case(other) for _ in range(4))
@@ -80,7 +86,7 @@ def test_each_view_holds_its_studies(reader, api_as):
     post(other, f"{path[disputed]}/labels/", value="normal")
     post(reader, f"{path[disputed]}/labels/", value="benign")
     views = {
-        "all": [untouched, flagged, biopsy, disputed],
+        "all": [untouched, flagged, disputed, biopsy],
         "mine": [disputed],
         "unread": [untouched, flagged],
         "flagged": [flagged],

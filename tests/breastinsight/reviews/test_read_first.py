@@ -72,3 +72,17 @@ def test_switching_the_mode_on_does_not_unsee_an_answer(reader, look):
     later = case(reader)
     assert read(reader, first_finding(reader, study))["evidence"] == "informed_read"
     assert read(reader, first_finding(reader, later))["evidence"] == "blind_read"
+
+
+def test_one_view_of_a_mammogram_does_not_open_the_study(reader, blind):
+    [study] = {case(reader, dicom(), status="needs_roi", modality="mammography") for _ in range(2)}
+    read(blind, first_finding(blind, study))
+    assert [(row["withheld"], row["read"]) for row in rows(blind)] == [(True, False)]
+
+
+def test_entering_pathology_is_no_read(reader, blind):
+    finding = first_finding(blind, case(reader))
+    post(blind, "pathology/", entries=[{"finding": finding["id"], "value": "benign"}])
+    assert [(r["withheld"], r["read"], r["read_by_me"]) for r in rows(blind)] == [
+        (True, False, False)
+    ]

@@ -3,9 +3,10 @@ import io
 import pytest
 from pypdf import PdfReader
 
+from breastinsight.quality.models import Observation
 from breastinsight.reviews.models import Report
 from breastinsight.reviews.selectors import confirmed_labels, training_labels
-from tests.breastinsight.files import case, dicom, first_finding, get, post, rows, upload
+from tests.breastinsight.files import case, conclude, dicom, first_finding, get, post, rows, upload
 
 pytestmark = pytest.mark.usefixtures("models")
 
@@ -95,3 +96,52 @@ def test_signing_again_amends_and_keeps_the_earlier_report(reader):
 def test_a_study_is_not_signed_while_it_waits_for_the_model(reader):
     assert reader.post(f"/api/v1/studies/{upload(reader)}/sign/").status_code == 409
     assert get(reader, "studies/counts/")["unread"] == 1
+
+
+@pytest.mark.parametrize("change", ["patient", "side", "new read", "undo"])
+def test_a_change_that_makes_the_report_untrue_ends_the_signature(reader, change):
+    study = case(reader, dicom(ImageLaterality="L"))
+    finding = first_finding(reader, study)
+    read = label(reader, finding, "benign")
+    reading = post(reader, f"studies/{study}/sign/")
+    method, path, body = {
+        "patient": (reader.put, f"studies/{study}/patient", {"identifier": "OTHER"}),
+        "side": (reader.patch, f"findings/{finding['id']}", {"laterality": "R"}),
+        "new read": (reader.post, f"findings/{finding['id']}/labels", {"value": "malignant"}),
+        "undo": (reader.delete, f"labels/{read['id']}", None),
+    }[change]
+    assert method(f"/api/v1/{path}/", body).status_code < 300
+    assert not rows(reader)[0]["signed"]
+    assert reader.get(f"/api/v1/readings/{reading['id']}/report/").status_code == 404
+    assert reader.delete(f"/api/v1/studies/{study}/").status_code == 409
+
+
+def test_pathology_and_a_colleagues_read_leave_a_signature_standing(reader, api_as):
+    study = case(reader)
+    post(reader, f"studies/{study}/sign/")
+    label(reader, first_finding(reader, study), "benign", basis="pathology")
+    label(api_as("radiologist"), first_finding(reader, study), "benign")
+    assert rows(reader)[0]["signed"]
+
+
+@pytest.mark.parametrize(("whole_read", "kept"), [("benign", 1), ("malignant", 2)])
+def test_a_malignant_box_answers_the_read_of_its_whole_image(api_as, whole_read, kept):
+    reader = api_as("radiologist", read_first=True)
+    whole = first_finding(reader, case(reader))
+    label(reader, whole, whole_read)
+    box = post(reader, "findings/", image=whole["image"], box={"x": 9, "y": 9, "w": 50, "h": 50})
+    conclude()
+    label(reader, box, "malignant", basis="pathology")
+    assert [label.value for label in training_labels("ultrasound")] == ["malignant"] * kept
+    assert not Observation.objects.filter(truth="benign").exists()
+    assert not rows(reader)[0]["awaiting_pathology"]
+
+
+def test_a_label_fixes_the_modality_and_pathology_fixes_the_side(reader):
+    finding = first_finding(reader, case(reader, dicom(ImageLaterality="L")))
+    path = f"/api/v1/findings/{finding['id']}/"
+    label(reader, finding, "benign")
+    assert reader.post(f"{path}analyse/", {"modality": "histopathology"}).status_code == 409
+    assert reader.patch(path, {"laterality": "R"}).json()["laterality"] == "R"
+    label(reader, finding, "benign", basis="pathology")
+    assert reader.patch(path, {"laterality": "L"}).status_code == 409

@@ -77,7 +77,7 @@ def test_files_group_by_patient_study_and_series(reader):
         ({"PatientBirthDate": "19600101"}, {"PatientBirthDate": "19710202"}, 2),
         ({"PatientName": "Test^One"}, {"PatientName": "Test^Two"}, 2),
         ({"IssuerOfPatientID": "North"}, {"IssuerOfPatientID": "South"}, 2),
-        ({"PatientID": ""}, {"PatientID": ""}, 2),
+        *(({"PatientID": n}, {"PatientID": n}, 2) for n in ("", "ANON", "Anonymized", "000")),
         ({"PatientName": "TEST^ONE"}, {"PatientName": "Test^One^B"}, 1),
         (
             {"PatientBirthDate": "19600101"},
@@ -146,13 +146,16 @@ def test_the_reader_picks_a_cines_frame_and_the_result_names_it(reader, work):
     study = upload(reader, loop, force=True)
     work()
     middle = first_finding(reader, study)
-    path = f"/api/v1/findings/{middle['id']}/"
-    assert reader.patch(path, {"frame": 3}).status_code == 400
-    reader.patch(path, {"frame": 0})
+    assert reader.patch(f"/api/v1/findings/{middle['id']}/", {"frame": 0}).status_code == 409
+    assert (
+        reader.post("/api/v1/findings/", {"image": middle["image"], "frame": 3}).status_code == 400
+    )
+    post(reader, "findings/", image=middle["image"], frame=0)
     work()
-    chosen = first_finding(reader, study)
-    assert (middle["frame"], chosen["frame"]) == (1, 0)
-    assert chosen["analysis"]["result"]["p_malignant"] > middle["analysis"]["result"]["p_malignant"]
+    kept, chosen = get(reader, f"studies/{study}/")["findings"]
+    assert (kept["frame"], chosen["frame"]) == (1, 0)
+    assert kept["analysis"] == middle["analysis"]
+    assert chosen["analysis"]["result"]["views"] != kept["analysis"]["result"]["views"]
 
 
 @pytest.mark.data
@@ -171,6 +174,7 @@ def test_an_mri_series_sent_slice_by_slice_is_one_finding_at_its_key_slice(
     assert list(names.values()) == [at.path.name for phase in expected.phases for at in phase]
     assert names[finding["image"]] == expected.key.path.name
     assert (finding["analysis"]["status"], shown["modalities"]) == ("no_model", ["mri"])
+    assert shown["not_analysed_count"] == shown["image_count"] == len(paths)
 
 
 def test_an_export_names_nobody(reader):
