@@ -45,7 +45,9 @@ export function useFilters() {
 
   /** Null clears a filter. An empty name chooses the group where it is not known. */
   function change(changes: Record<string, string | null>) {
-    const entries = Object.entries({ ...Object.fromEntries(params), ...changes });
+    // `params` lags while the charts redraw, and a second change would then undo the first.
+    const present = Object.fromEntries(new URLSearchParams(location.search));
+    const entries = Object.entries({ ...present, ...changes });
     setParams(entries.filter((entry): entry is [string, string] => entry[1] !== null));
   }
 
