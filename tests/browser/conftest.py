@@ -1,12 +1,9 @@
 """One server and one Chromium for all of these tests. Each test makes its own patients."""
 
 import pytest
-from playwright.sync_api import expect
 
-from tests.browser.site import PATIENCE_MS, Site, chromium, missing_part
+from tests.browser.site import Site, chromium, missing_part
 from tests.server import running_server
-
-expect.set_options(timeout=PATIENCE_MS)
 
 
 @pytest.fixture(scope="package")

@@ -15,6 +15,8 @@ PASSWORD = "correct horse battery"
 PATIENCE_MS = 45_000
 LAPTOP = {"width": 1366, "height": 768}
 
+expect.set_options(timeout=PATIENCE_MS)
+
 
 def missing_part():
     if not shutil.which("chromium"):
@@ -27,7 +29,9 @@ def missing_part():
 @contextmanager
 def chromium():
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-gpu"]
+        )
 
 
 class Site:

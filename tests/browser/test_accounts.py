@@ -65,6 +65,7 @@ def test_a_clinician_can_flag_but_not_label(site):
 def test_an_ended_session_hides_the_case_until_the_next_sign_in(site):
     site.expect_error("status of 40[13]")
     page = open_case(site, new_case(site, "EXPIRED-1"))
+    page.wait_for_load_state("networkidle")
     page.context.clear_cookies(name=re.compile("^breastinsight"))
 
     press(page, "b")

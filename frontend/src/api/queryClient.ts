@@ -28,7 +28,14 @@ export const queryClient: QueryClient = new QueryClient({
       mutation.meta?.refresh !== false && queryClient.invalidateQueries(),
     onError: (error, _variables, _context, mutation) => {
       checkSession(error);
-      if (!mutation.meta?.inline) notifications.show({ color: "red", message: messageOf(error) });
+      if (mutation.meta?.inline) return;
+      const message = messageOf(error);
+      notifications.show({
+        id: message,
+        color: "red",
+        message,
+        autoClose: !mutation.meta?.lasting && 8000,
+      });
     },
   }),
 });

@@ -27,6 +27,8 @@ export function useActions(study: string, open: (study: string) => void) {
   // One scope runs the writes in the order of the keys, however fast those come.
   const { mutateAsync, isPending } = useMutation({
     scope: { id: "reading" },
+    // The reader may be on the next case by then, and must not miss that a read was lost.
+    meta: { lasting: true },
     mutationFn: (job: () => Promise<void>) =>
       job().catch((cause: unknown) => {
         throw new Error(`Not saved. ${messageOf(cause)}`, { cause });
