@@ -22,7 +22,7 @@ class View(NamedTuple):
         matrix = cv2.getRotationMatrix2D((centre, centre), self.degrees, self.scale)
         matrix[:, 2] += (self.right * side, self.down * side)
         if self.flip:
-            matrix[0] = (0, 0, side - 1) - matrix[0]
+            matrix[0] = np.array([0, 0, side - 1]) - matrix[0]
         return matrix
 
     def apply(self, square: np.ndarray) -> np.ndarray:
