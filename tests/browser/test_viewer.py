@@ -178,9 +178,10 @@ def test_the_reader_picks_a_cine_frame_and_the_result_names_it(site):
 
     expect(page.get_by_text("On frame 5")).to_be_visible()
     expect(page.get_by_role("img", name="Heat map")).to_be_visible()
-    assert findings(site, study)[0]["frame"] == 4
+    before = study["findings"][0]["frame"]
+    assert [finding["frame"] for finding in findings(site, study)] == [before, 4]
     press(page, " ")
-    expect(viewports(page)).to_contain_text("Frame 2 of 5")
+    expect(viewports(page)).not_to_contain_text("Frame 5 of 5")
 
 
 def test_a_mammogram_hangs_in_four_views(site):

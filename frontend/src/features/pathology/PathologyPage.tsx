@@ -88,8 +88,8 @@ export function PathologyPage() {
             title="Drop a CSV or Excel file"
             actions={button}
           >
-            It needs columns for the patient id or accession number, the side and the result. You
-            see what matched before anything is recorded.
+            It needs columns for the patient id, the side and the result, and may have one for the
+            accession number. You see what matched before anything is recorded.
           </Empty>
         </Panel>
       )}

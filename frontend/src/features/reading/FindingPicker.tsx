@@ -150,10 +150,11 @@ function FrameChoice({ finding, focus, actions }: Omit<Props, "study">) {
     (stackOf(finding, focus.stacks)?.slides.findIndex((each) => isOn(finding, each)) ?? 0) + 1;
   const elsewhere = !isOn(finding, slide);
   const choosable = elsewhere && finding.image === slide.image.id;
-  // A boxed or labelled finding belongs to its frame, so another frame is another finding.
+  // Another frame is another finding, so choosing one never erases a suspicious result.
+  const known = focus.stack.findings.find((each) => !each.box && isOn(each, slide));
   const choose = () =>
-    finding.editable && !finding.box
-      ? actions.change(finding, { frame: slide.frame })
+    known
+      ? focus.showFinding(known)
       : actions.add({ image: slide.image.id, frame: slide.frame }, focus.showFinding);
   const goBack = () => focus.showFinding(finding);
   useKeys("Findings", [
@@ -172,7 +173,7 @@ function FrameChoice({ finding, focus, actions }: Omit<Props, "study">) {
           rightSection={<Key name="shift+f" hint />}
           onClick={choose}
         >
-          Analyse frame {slide.frame + 1}
+          {known ? "Result of" : "Analyse"} frame {slide.frame + 1}
         </Button>
       )}
     </Group>
