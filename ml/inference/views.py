@@ -20,7 +20,7 @@ class View(NamedTuple):
     def _matrix(self, side: int) -> np.ndarray:
         centre = (side - 1) / 2
         matrix = cv2.getRotationMatrix2D((centre, centre), self.degrees, self.scale)
-        matrix[:, 2] += (self.right * side, self.down * side)
+        matrix[:, 2] += np.array([self.right, self.down]) * side
         if self.flip:
             matrix[0] = np.array([0, 0, side - 1]) - matrix[0]
         return matrix

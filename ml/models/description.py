@@ -21,15 +21,15 @@ class MemberSpec(Record):
     backbone_sha256: str | None = None
     # Linear layers whose names start with one of these get an adapter.
     adapted: tuple[str, ...]
-    rank: int = Field(8, ge=1, le=256)
-    dropout: float = Field(0.3, gt=0, lt=1)
+    rank: int = Field(default=8, ge=1, le=256)
+    dropout: float = Field(default=0.3, gt=0, lt=1)
 
 
 class Schedule(Record):
-    epochs: int = Field(5, ge=1)
-    batch_size: int = Field(16, ge=1)
-    learning_rate: float = Field(1e-3, gt=0)
-    weight_decay: float = Field(0.05, ge=0)
+    epochs: int = Field(default=5, ge=1)
+    batch_size: int = Field(default=16, ge=1)
+    learning_rate: float = Field(default=1e-3, gt=0)
+    weight_decay: float = Field(default=0.05, ge=0)
 
 
 class Calibration(Record):
@@ -72,7 +72,7 @@ class Evaluation(Record):
 class Description(Record):
     format: Literal[1] = 1
     name: str = Field(pattern=SAFE_NAME)
-    version: str = Field("1", pattern=SAFE_NAME)
+    version: str = Field(default="1", pattern=SAFE_NAME)
     task: str
     classes: tuple[str, ...]
     members: tuple[MemberSpec, ...] = Field(min_length=1)

@@ -25,7 +25,7 @@ class Backbone(nn.Module):
             raise BackboneUnavailable(name, "differs from the one that this model was trained on")
         self.network: Any = timm.create_model(f"local-dir:{folder}", pretrained=True, num_classes=0)
         self.network.requires_grad_(False).eval()
-        settings = self.network.pretrained_cfg
+        settings: Any = self.network.pretrained_cfg
         self.mean = torch.tensor(settings["mean"]).view(3, 1, 1)
         self.std = torch.tensor(settings["std"]).view(3, 1, 1)
 

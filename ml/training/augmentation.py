@@ -90,6 +90,7 @@ def _retextured(pixels: np.ndarray, rng: Generator) -> np.ndarray:
     soft = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.6, 1.2))
     pixels = soft + (pixels - soft) * rng.uniform(0.2, 1.7)
     pixels = pixels * (1 + rng.normal(0, rng.uniform(0, 0.07), pixels.shape))
-    gain = np.linspace(*rng.uniform(0.8, 1.15, 2), len(pixels))
+    near, far = rng.uniform(0.8, 1.15, 2)
+    gain = np.linspace(near, far, len(pixels))
     pixels = (pixels.T * gain).T
     return (pixels.clip(0, 1) ** np.exp(rng.uniform(-0.45, 0.45))).astype(np.float32)

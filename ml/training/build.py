@@ -104,7 +104,7 @@ def _cross_validated(bundle: Bundle, cases: list[Case], samples: np.ndarray) -> 
     task, thresholds = bundle.task, bundle.description.thresholds
     assert thresholds
     scored = [
-        Scored(case, p_malignant(drawn.mean(0), task), *judge(drawn, task, thresholds))
+        Scored(case, float(p_malignant(drawn.mean(0), task)), *judge(drawn, task, thresholds))
         for case, drawn in zip(cases, samples, strict=True)
     ]
     groups = {

@@ -19,16 +19,16 @@ class Recipe(Record):
     members: tuple[MemberSpec, ...] = Field(min_length=1)
     preprocessing: Preprocessing = Preprocessing()
     schedule: Schedule = Schedule()
-    folds: int = Field(3, ge=2)
+    folds: int = Field(default=3, ge=2)
     # What a normal image counts for in the stacker. The public sets hold long sweeps of normal
     # tissue; at full weight, a faint cancer on another scanner is too readily called normal.
-    normal_weight: float = Field(0.25, gt=0)
+    normal_weight: float = Field(default=0.25, gt=0)
 
 
 class Provenance(Record):
     """What training cannot know: whom to credit for the data, and the model's known limits."""
 
-    version: str = Field("1", pattern=SAFE_NAME)
+    version: str = Field(default="1", pattern=SAFE_NAME)
     training_data: tuple[DataSource, ...] = ()
     limits: tuple[str, ...] = ()
 
