@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 import timm
 import torch
-from ml.inference.analyser import Analyser
 from pytorch_grad_cam import GradCAM
 
 from ml.imaging.preprocess import prepare
 from ml.imaging.reading import read_scan
+from ml.inference.analyser import Analyser
 from ml.inference.predictor import Predictor
 from ml.inference.views import VIEWS
 from ml.models.backbones import fetch_backbone
