@@ -14,9 +14,9 @@ from breastinsight.registry.patient_keys import patient_key, site_secret
 from breastinsight.registry.training_cache import copy_deidentified
 from ml.imaging.isolation import isolated
 from ml.imaging.reading import inspect_file
-from ml.imaging.scan import Box, UnreadableFile
+from ml.imaging.scan import UnreadableFile
 from ml.models.tasks import Task
-from ml.training.examples import lesion_boxes, load_mask, load_scan
+from ml.training.examples import load_mask, load_scan
 from ml.training.manifest import Case, ManifestError, check_labels
 from ml.training.splits import training_cases
 
@@ -99,15 +99,6 @@ def _store_files(case: Case, row: ImportedCase, secret: bytes) -> None:
         return
     # The copy's scan area, as that is the one that training will find.
     scan = load_scan(replace(case, path=folder / row.file, frame=row.frame))
-    if case.roi and not _centred_in(case.roi, scan.scan_area):
-        raise ManifestError(f"{case.origin}: the roi lies outside the scan area.")
     if (mask := load_mask(case, scan)) is not None:
-        if not _centred_in(lesion_boxes(mask)[0], scan.scan_area):
-            raise ManifestError(f"{case.origin}: the mask's lesion lies outside the scan area.")
         row.mask = f"imported/{row.id}-mask.png"
         (folder / row.mask).write_bytes(cv2.imencode(".png", mask * 255)[1].tobytes())
-
-
-def _centred_in(box: Box, area: Box) -> bool:
-    across, down = box.x + box.w / 2 - area.x, box.y + box.h / 2 - area.y
-    return 0 < across < area.w and 0 < down < area.h

@@ -28,6 +28,10 @@ class Box(NamedTuple):
     w: int
     h: int
 
+    def centred_in(self, area: "Box") -> bool:
+        x, y = self.x + self.w // 2 - area.x, self.y + self.h // 2 - area.y
+        return 0 <= x < area.w and 0 <= y < area.h
+
     def crop(self, pixels: np.ndarray) -> np.ndarray:
         return pixels[self.y : self.y + self.h, self.x : self.x + self.w]
 

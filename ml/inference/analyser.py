@@ -64,7 +64,6 @@ def _problem_with(roi: Box, scan: Scan) -> str:
         return f"The box must be at least {SMALLEST_BOX} pixels a side."
     if min(roi.x, roi.y) < 0 or roi.x + roi.w > columns or roi.y + roi.h > rows:
         return f"The box does not fit in the image, which is {columns} by {rows} pixels."
-    x, y, w, h = scan.scan_area
-    if not (x <= roi.x + roi.w // 2 < x + w and y <= roi.y + roi.h // 2 < y + h):
+    if not roi.centred_in(scan.scan_area):
         return "The box lies outside the scan area."
     return ""

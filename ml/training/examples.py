@@ -13,9 +13,12 @@ from ml.training.manifest import Case, ManifestError
 
 def load_scan(case: Case) -> Scan:
     try:
-        return read_scan(case.path, frame=case.frame)
+        scan = read_scan(case.path, frame=case.frame)
     except UnreadableFile as error:
         raise ManifestError(f"{case.origin}: {error}") from error
+    if case.roi and not case.roi.centred_in(scan.scan_area):
+        raise ManifestError(f"{case.origin}: the roi lies outside the scan area.")
+    return scan
 
 
 def load_mask(case: Case, scan: Scan) -> np.ndarray | None:
@@ -35,7 +38,12 @@ def load_mask(case: Case, scan: Scan) -> np.ndarray | None:
             warnings.warn(message, stacklevel=1)
             return None
         union = inside if union is None else union | inside
-    return None if union is None else union.astype(np.uint8)
+    if union is None:
+        return None
+    mask = union.astype(np.uint8)
+    if not lesion_boxes(mask)[0].centred_in(scan.scan_area):
+        raise ManifestError(f"{case.origin}: the mask's lesion lies outside the scan area.")
+    return mask
 
 
 def lesion_boxes(mask: np.ndarray) -> list[Box]:
