@@ -71,6 +71,7 @@ class ResultSerializer(serializers.Serializer):
     thresholds = ThresholdsSerializer()
     model = ResultModelSerializer()
     heatmap = HeatmapSerializer()
+    focus = BoxSerializer(allow_null=True, help_text="What the model scored, when given no box.")
 
 
 class AnalysisSerializer(serializers.ModelSerializer):
@@ -103,7 +104,13 @@ class AnalysisSerializer(serializers.ModelSerializer):
             "url": reverse("heatmap", args=[analysis.pk]),
             "region": Box(*analysis.heatmap_region),
         }
-        result = {**analysis.prediction, "model": analysis.model_version, "heatmap": heatmap}
+        focus = analysis.prediction.get("focus")
+        result = {
+            **analysis.prediction,
+            "model": analysis.model_version,
+            "heatmap": heatmap,
+            "focus": focus and Box(*focus),
+        }
         return ResultSerializer(result).data
 
 

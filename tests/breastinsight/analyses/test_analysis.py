@@ -36,6 +36,7 @@ def test_an_upload_gets_the_same_result_as_the_analyser_gives(reader, work, tiny
     )
     assert (result["p_malignant"], result["verdict"]) == (direct.p_malignant, direct.verdict)
     assert result["model"]["identity"] == direct.model
+    assert tuple(result["focus"].values()) == direct.focus
     assert tuple(result["heatmap"]["region"].values()) == direct.heatmap.region
     served = np.frombuffer(reader.get(result["heatmap"]["url"]).content, np.uint8)
     assert cv2.imdecode(served, 0) / 255 == pytest.approx(direct.heatmap.values, abs=0.003)

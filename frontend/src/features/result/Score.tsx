@@ -29,7 +29,7 @@ export function Score({ result }: { result: Result }) {
           </Text>
           <div>
             <Text size="sm" lh={1.3}>
-              Malignancy score
+              Malignancy score{result.focus && " of the strongest finding"}
             </Text>
             <Text size="xs" c="dimmed" lh={1.3}>
               90% interval {spread([low, high])}
