@@ -50,7 +50,7 @@ def stock():
                 pooled = model.forward_head(model.forward_features(views), pre_logits=True)
                 model.head.fc(torch.dropout(pooled.repeat(3, 1), 0.3, train=True)).softmax(-1)
             with GradCAM(model, [model.norm], lambda t: t.permute(0, 3, 1, 2)) as cam:
-                cam(views[:1])
+                cam(views[:1], targets=None)
 
     return analyse
 
