@@ -40,6 +40,7 @@ export function RoundCharts({ run: { records, rounds, kind } }: { run: Run }) {
     xAxisProps: { ...CHART.xAxisProps, scale: "band" },
     yAxisProps: { ...CHART.yAxisProps, domain: ["auto", "auto"] },
   } as const;
+  const aucAxis = { ...CHART.yAxisProps, domain: [0.5, 1] };
   const bars = { ...common, type: "stacked", maxBarWidth: 36 } as const;
   const last = records.at(-1);
   return (
@@ -49,7 +50,7 @@ export function RoundCharts({ run: { records, rounds, kind } }: { run: Run }) {
       </Chart>
       <Chart title="AUC on held-out cases" latest={last?.auc == null ? NONE : decimal(last.auc)}>
         {records.some(({ auc }) => auc !== null) ? (
-          <LineChart {...line} series={AUC} />
+          <LineChart {...line} series={AUC} yAxisProps={aucAxis} />
         ) : (
           <NoChart h={common.h}>
             It takes both benign and malignant cases among those held out.
