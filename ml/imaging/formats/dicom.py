@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any, BinaryIO, cast
 
+import imagecodecs
 import numpy as np
 from pydicom import encaps, filereader, uid
 from pydicom.dataset import FileDataset
@@ -130,11 +131,24 @@ class DicomSource(Source):
                 " here. Export it uncompressed, or as lossless JPEG or JPEG 2000."
             )
         try:
+            if self._is_deep_grey_lossless_jpeg():
+                # How most mammograms are stored. libjpeg-turbo is four times as fast as GDCM.
+                frame = np.zeros((self.header.rows, self.header.columns), np.uint16)
+                return imagecodecs.jpeg8_decode(encoded, out=frame)
             return self._decode(encaps.encapsulate([encoded]), index=0, number_of_frames=1)
         except (RuntimeError, ValueError):
             raise UnreadableFile(
                 f"This DICOM file's pixel data ({name}) is damaged or cut short."
             ) from None
+
+    def _is_deep_grey_lossless_jpeg(self) -> bool:
+        options = self._options
+        return (
+            self._syntax in (uid.JPEGLossless, uid.JPEGLosslessSV1)
+            and (options["samples_per_pixel"], options["pixel_representation"]) == (1, 0)
+            and options["bits_allocated"] == 16
+            and options["bits_stored"] > 8
+        )
 
     def _decode(self, data: BinaryIO | bytes, **options: Any) -> np.ndarray:
         plugin = PLUGINS.get(self._syntax, "")
