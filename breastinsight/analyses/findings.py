@@ -18,9 +18,8 @@ from breastinsight.reviews.lapses import lapse_signatures
 from breastinsight.reviews.models import Evidence, Label
 from breastinsight.studies.locks import lock_study
 from breastinsight.studies.models import Image
-from ml.imaging.scan import Box
+from ml.imaging.scan import SMALLEST_BOX, Box
 
-SMALLEST_BOX = 8
 MAX_FINDINGS_PER_IMAGE = 100
 
 

@@ -9,6 +9,7 @@ from rest_framework import serializers
 
 from breastinsight.analyses.findings import why_not_editable
 from breastinsight.analyses.models import Analysis, Finding
+from breastinsight.registry.serializers import ThresholdsSerializer
 from breastinsight.reviews.models import Flag, Label
 from breastinsight.reviews.serializers import (
     ConfirmedLabelSerializer,
@@ -40,13 +41,6 @@ class UncertaintySerializer(serializers.Serializer):
     interval = serializers.ListField(child=serializers.FloatField(), min_length=2, max_length=2)
     needs_review = serializers.BooleanField()
     reasons = serializers.ListField(child=serializers.CharField())
-
-
-class ThresholdsSerializer(serializers.Serializer):
-    low_suspicion = serializers.FloatField()
-    suspicious = serializers.FloatField()
-    entropy = serializers.FloatField()
-    mutual_information = serializers.FloatField()
 
 
 class ResultModelSerializer(serializers.Serializer):

@@ -11,7 +11,8 @@ from breastinsight.registry.models import CaseUse, Gate, ModelVersion, SeenPictu
 from breastinsight.registry.training_cache import cached_cases
 from breastinsight.registry.versions import next_number, register
 from ml.models.bundle import Arrays, Bundle
-from ml.training.refit import TooFewCases, recalibrate, refit
+from ml.training.manifest import TooFewCases
+from ml.training.refit import recalibrate, refit
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,11 @@ from rest_framework import serializers
 
 from breastinsight.registry.models import CaseUse, ModelVersion, Split
 from breastinsight.registry.selectors import lineage
-from breastinsight.registry.serializers import GateSerializer, VersionNameSerializer
+from breastinsight.registry.serializers import (
+    GateSerializer,
+    ThresholdsSerializer,
+    VersionNameSerializer,
+)
 from ml.evaluation.summary import FIGURE_TITLES
 from ml.models.bundle import Bundle
 
@@ -14,13 +18,6 @@ from ml.models.bundle import Bundle
 class CardMemberSerializer(serializers.Serializer):
     name = serializers.CharField()
     backbone = serializers.CharField()
-
-
-class CardThresholdsSerializer(serializers.Serializer):
-    low_suspicion = serializers.FloatField()
-    suspicious = serializers.FloatField()
-    entropy = serializers.FloatField()
-    mutual_information = serializers.FloatField()
 
 
 class CardSourceSerializer(serializers.Serializer):
@@ -54,7 +51,7 @@ class ModelCardSerializer(serializers.Serializer):
     training_cases = serializers.IntegerField(help_text="Local ones, its ancestors' included.")
     classes = serializers.ListField(child=serializers.CharField())
     members = CardMemberSerializer(many=True)
-    thresholds = CardThresholdsSerializer()
+    thresholds = ThresholdsSerializer()
     training_data = CardSourceSerializer(many=True)
     limits = serializers.ListField(child=serializers.CharField())
     results = CardResultSerializer(many=True)

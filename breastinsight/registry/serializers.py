@@ -19,6 +19,13 @@ NO_COMPARISON = {
 }
 
 
+class ThresholdsSerializer(serializers.Serializer):
+    low_suspicion = serializers.FloatField()
+    suspicious = serializers.FloatField()
+    entropy = serializers.FloatField()
+    mutual_information = serializers.FloatField()
+
+
 class VersionNameSerializer(serializers.Serializer):
     id = serializers.IntegerField()
     number = serializers.IntegerField()

@@ -18,7 +18,7 @@ from breastinsight.registry.selectors import active_versions
 from breastinsight.rounds.folders import site_folder, work_lock
 from breastinsight.rounds.models import Run
 from breastinsight.rounds.training import Stopped, shutting_down, train
-from ml.training.refit import TooFewCases
+from ml.training.manifest import TooFewCases
 
 # A run that keeps killing its worker, as by filling the memory, must not do so for ever.
 MOST_INTERRUPTIONS = 3

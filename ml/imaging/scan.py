@@ -8,6 +8,8 @@ import numpy as np
 
 from ml.imaging.header import Header
 
+SMALLEST_BOX = 8  # Pixels a side, for a box that a reader draws.
+
 
 class Modality(StrEnum):
     ULTRASOUND = "ultrasound"

@@ -7,14 +7,12 @@ from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from ml.imaging.scan import Box, Modality, Scan
+from ml.imaging.scan import SMALLEST_BOX, Box, Modality, Scan
 from ml.inference.gate.gate import NAMES, Gate
 from ml.inference.gate.reference import Reference
 from ml.inference.outcome import Outcome, Status
 from ml.inference.predictor import Predictor
 from ml.models.bundle import Bundle
-
-SMALLEST_BOX = 8  # Pixels a side.
 
 
 class Analyser:

@@ -9,10 +9,8 @@ from ml.inference.views import FIRST_VIEWS, VIEWS
 from ml.models.bundle import Bundle
 from ml.models.stacker import forest_probabilities
 from ml.training.examples import load_scan
-from ml.training.manifest import Case, TooFewCases, check_labels
+from ml.training.manifest import Case, check_labels
 from ml.training.stacking import check_enough, fit_calibration, fit_stacker
-
-__all__ = ["TooFewCases", "member_samples", "recalibrate", "refit"]
 
 
 def refit(bundle: Bundle, cases: Sequence[Case]) -> Bundle:
